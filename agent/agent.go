@@ -1,0 +1,136 @@
+// Package agent is the loop that lets a model use tools, and the messages, tools and events that
+// it deals in. It depends on the standard library alone.
+//
+// A [Model] answers a conversation; package agent/openai has one for real providers and package
+// agent/agenttest a scripted one. An [Agent] asks its model, runs the tools that it calls and asks
+// again, until the model stops, a tool stops it or a limit is reached.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+)
+
+// The reasons for which the loop itself ends a run. A tool or a hook may name others.
+const (
+	EndedByAgent   = "agent_stopped" // the model replied without calling a tool
+	EndedByTurns   = "turn_limit"
+	EndedByTime    = "time_limit"
+	EndedByContext = "context_limit" // the model's own messages filled its context
+)
+
+// Limits bound a run. Reaching one is a result, not an error.
+type Limits struct {
+	// Turns is the most model replies. Zero means 150.
+	Turns int
+	// Time is the most that the model's replies and the tools may take together. Waiting for a
+	// provider to recover does not count, so an outage cannot fail a task. It is checked between
+	// turns. Zero means no limit.
+	Time time.Duration
+	// Output is the most bytes of one tool result that the model sees. Zero means 20,000.
+	Output int
+}
+
+// A Note is text for the model from outside the conversation.
+type Note struct {
+	Text string
+	// Keep leaves the note in the history; otherwise the model sees it for one turn.
+	Keep bool
+}
+
+// An Agent is a model with tools. Only Model is required. Run does not change it, so it may serve
+// concurrent runs if its tools and hooks can.
+type Agent struct {
+	Model  Model
+	Tools  []Tool
+	Limits Limits
+
+	// Nudge is said to a model that replies without calling a tool, up to Nudges times in a row.
+	// The next such reply ends the run.
+	Nudge  string
+	Nudges int
+
+	// BeforeTurn may add a note before each request. It must not change history.
+	BeforeTurn func(ctx context.Context, history []Message) (Note, error)
+	// OnText answers a complete reply that has text and no calls, as a customer would.
+	OnText func(ctx context.Context, text string) (Result, error)
+	// AfterCalls runs when all calls of one reply are done, and may name a reason to stop.
+	AfterCalls func(calls []Call) (stop string)
+	// OnUnknown answers a call to a tool that does not exist, in place of the usual error.
+	OnUnknown func(call Call) Result
+	// OnEvent sees each event as it happens. An error ends the run, so that nothing goes unrecorded.
+	OnEvent func(Event) error
+}
+
+// A Run is a finished, or failed, use of an Agent.
+type Run struct {
+	// Messages is the whole conversation with its calls repaired, and nothing cut or cleared.
+	Messages []Message
+	EndedBy  string
+	Turns    int
+	Usage    Usage
+}
+
+// Answer returns the text of the model's last reply.
+func (r Run) Answer() string {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role == RoleAssistant {
+			return m.Text
+		}
+	}
+	return ""
+}
+
+// Run continues the conversation that opening begins. An error means that the model, a tool or a
+// hook failed; the Run then holds what happened before.
+func (a Agent) Run(ctx context.Context, opening ...Message) (Run, error) {
+	c := newConversation(a)
+	for _, m := range opening {
+		if err := c.add(Event{Message: &m}); err != nil {
+			return c.Run, err
+		}
+	}
+	for c.EndedBy == "" {
+		switch {
+		case ctx.Err() != nil:
+			return c.Run, context.Cause(ctx)
+		case c.Turns >= cmp.Or(a.Limits.Turns, 150):
+			c.EndedBy = EndedByTurns
+		case a.Limits.Time > 0 && c.elapsed >= a.Limits.Time:
+			c.EndedBy = EndedByTime
+		default:
+			if err := c.turn(ctx); err != nil {
+				return c.Run, err
+			}
+		}
+	}
+	return c.Run, nil
+}
+
+// turn gets one reply and acts on it.
+func (c *conversation) turn(ctx context.Context) error {
+	reply, err := c.ask(ctx)
+	if err != nil || c.EndedBy != "" {
+		return err
+	}
+	switch {
+	case len(reply.Message.Calls) > 0:
+		c.idle = 0
+		return c.runCalls(ctx, reply)
+	case c.agent.OnText != nil && reply.Message.Text != "" && !reply.Truncated:
+		c.idle = 0
+		answer, err := c.agent.OnText(ctx, reply.Message.Text)
+		c.EndedBy = answer.Stop
+		if err != nil || answer.Text == "" && answer.Stop != "" {
+			return err
+		}
+		return c.add(Event{Message: new(User(answer.Text))})
+	case c.idle < c.agent.Nudges:
+		c.idle++
+		return c.add(Event{Message: new(User(c.agent.Nudge)), Injected: true})
+	}
+	c.EndedBy = EndedByAgent
+	return nil
+}

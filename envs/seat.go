@@ -1,0 +1,158 @@
+package envs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/sandbox"
+)
+
+// Stage is what every world of an experiment is opened with.
+type Stage struct {
+	// Host is lent to the world. Its Shell is set by Open.
+	Host Host
+	// Mounts are added to the agent's shell.
+	Mounts []sandbox.Mount
+	// CommandTimeout bounds one shell command. Zero means 90 seconds.
+	CommandTimeout time.Duration
+}
+
+// A Seat is an open world with the agent's shell beside it: all that a player needs, whether it is
+// a model, a person or the reference solution.
+type Seat struct {
+	World World
+	// Brief is the world's, with bash and read added to its tools when the Stage has a back end.
+	Brief Brief
+	shell *sandbox.Shell
+}
+
+// Open opens a task's world. The caller closes the Seat.
+func (s Stage) Open(ctx context.Context, env Env, task Task) (*Seat, error) {
+	seat, host := &Seat{}, s.Host
+	host.Shell = func(spec sandbox.Spec) *sandbox.Shell {
+		if seat.shell == nil {
+			spec.Mounts = slices.Concat(spec.Mounts, s.Mounts)
+			seat.shell = sandbox.NewShell(host.Backend, spec)
+		}
+		return seat.shell
+	}
+	world, err := env.Open(ctx, task, host)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", task.ID, err), seat.Close())
+	}
+	seat.World, seat.Brief = world, world.Brief()
+	seat.Brief.Goal = cmp.Or(seat.Brief.Goal, seat.Brief.Opening)
+	if host.Backend != nil {
+		for _, tool := range ShellTools(host.Shell(sandbox.Spec{}), s.CommandTimeout) {
+			if _, taken := seat.tool(tool.Name); !taken {
+				seat.Brief.Tools = append(slices.Clip(seat.Brief.Tools), tool)
+			}
+		}
+	}
+	return seat, nil
+}
+
+// Agent returns an agent with the seat's tools and the world's hooks.
+func (s *Seat) Agent(model agent.Model) agent.Agent {
+	a := agent.Agent{Model: model, Tools: slices.Clone(s.Brief.Tools)}
+	if customer, ok := s.World.(Customer); ok {
+		a.OnText = customer.Reply
+	}
+	if referee, ok := s.World.(Referee); ok {
+		a.AfterCalls, a.OnUnknown = referee.AfterCalls, referee.Unknown
+	}
+	return a
+}
+
+// A Hand plays a Seat one call at a time with no model, and keeps the Run that grading needs.
+type Hand struct {
+	Seat *Seat
+	Run  agent.Run
+	// OnEvent, if set, sees each call and result.
+	OnEvent func(agent.Event) error
+}
+
+// Act calls a tool with arguments that marshal to a JSON object.
+func (h *Hand) Act(ctx context.Context, name string, arguments any) (agent.Result, error) {
+	data, err := json.Marshal(arguments)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	h.Run.Turns++
+	call := agent.Call{ID: fmt.Sprintf("call_%04d", h.Run.Turns), Name: name, Arguments: string(data)}
+	if err := h.add(agent.Message{Role: agent.RoleAssistant, Calls: []agent.Call{call}}, ""); err != nil {
+		return agent.Result{}, err
+	}
+	result, err := h.Seat.call(ctx, call)
+	if err != nil {
+		return result, err
+	}
+	h.Run.EndedBy = cmp.Or(h.Run.EndedBy, result.Stop)
+	return result, h.add(agent.Message{Role: agent.RoleTool, CallID: call.ID, Text: result.Text, IsError: result.IsError}, name)
+}
+
+// PlayOracle plays the world's reference solution.
+func (h *Hand) PlayOracle(ctx context.Context) error {
+	oracle, ok := h.Seat.World.(Oracle)
+	if !ok {
+		return errors.New("this env has no reference solution")
+	}
+	return oracle.Solve(ctx, func(name string, arguments any) (agent.Result, error) { return h.Act(ctx, name, arguments) })
+}
+
+func (h *Hand) add(m agent.Message, tool string) error {
+	h.Run.Messages = append(h.Run.Messages, m)
+	if h.OnEvent == nil {
+		return nil
+	}
+	return h.OnEvent(agent.Event{Kind: agent.EventMessage, Turn: h.Run.Turns, Message: &m, Tool: tool})
+}
+
+func (s *Seat) call(ctx context.Context, call agent.Call) (result agent.Result, err error) {
+	tool, known := s.tool(call.Name)
+	referee, refereed := s.World.(Referee)
+	switch {
+	case known:
+		result, err = tool.Run(ctx, json.RawMessage(call.Arguments))
+	case refereed:
+		result = referee.Unknown(call)
+	default:
+		var names []string
+		for _, t := range s.Brief.Tools {
+			names = append(names, t.Name)
+		}
+		result = agent.Errorf("there is no tool named %q. The tools are: %s.", call.Name, strings.Join(names, ", "))
+	}
+	if refereed && err == nil && result.Stop == "" {
+		result.Stop = referee.AfterCalls([]agent.Call{call})
+	}
+	return result, err
+}
+
+func (s *Seat) tool(name string) (agent.Tool, bool) {
+	for _, t := range s.Brief.Tools {
+		if t.Name == name {
+			return t, true
+		}
+	}
+	return agent.Tool{}, false
+}
+
+// Close closes the world and the shell.
+func (s *Seat) Close() error {
+	var errs []error
+	if s.World != nil {
+		errs = append(errs, s.World.Close())
+	}
+	if s.shell != nil {
+		errs = append(errs, s.shell.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,129 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Settings decodes a JSON object onto the struct that into points to, leaving the fields that it
+// does not name as they are. An unknown key is an error that suggests the nearest one.
+func Settings(data []byte, into any) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	var tree any
+	if err := json.Unmarshal(data, &tree); err != nil {
+		return Errorf("settings are not valid JSON: %w", err)
+	}
+	if err := checkKeys(tree, reflect.TypeOf(into), ""); err != nil {
+		return err
+	}
+	err := json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return Errorf("setting %q must be %s, but is a %s", wrong.Field, describe(wrong.Type), wrong.Value)
+	} else if err != nil {
+		return Errorf("%w", err)
+	}
+	return nil
+}
+
+// ReadSettings reads a YAML or JSON file of at most 4 MiB as [Settings] does.
+func ReadSettings(path string, into any) error {
+	text, err := ReadText(path, 4<<20)
+	if err != nil {
+		return err
+	}
+	data, err := YAMLToJSON(text)
+	if err == nil {
+		err = Settings(data, into)
+	}
+	if err != nil {
+		return Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// YAMLToJSON converts one YAML document.
+func YAMLToJSON(text string) ([]byte, error) {
+	var tree any
+	if err := yaml.Unmarshal([]byte(text), &tree); err != nil {
+		return nil, Errorf("%w", err)
+	}
+	data, err := json.Marshal(tree)
+	if err != nil {
+		return nil, Errorf("keys must be text and numbers finite; put such a value in quotes: %w", err)
+	}
+	return data, nil
+}
+
+func checkKeys(value any, t reflect.Type, path string) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch v := value.(type) {
+	case []any:
+		for i := 0; i < len(v) && t.Kind() == reflect.Slice; i++ {
+			if err := checkKeys(v[i], t.Elem(), path); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		if t.Kind() != reflect.Struct && t.Kind() != reflect.Map {
+			return nil
+		}
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			inner, err := typeAt(t, key, path)
+			if err == nil {
+				err = checkKeys(v[key], inner, path+key+".")
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func typeAt(t reflect.Type, key, path string) (reflect.Type, error) {
+	if t.Kind() == reflect.Map {
+		return t.Elem(), nil
+	}
+	var known []string
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if !field.IsExported() || name == "-" || field.Anonymous && name == "" {
+			continue
+		}
+		if name == "" {
+			name = field.Name
+		}
+		if strings.EqualFold(name, key) {
+			return field.Type, nil
+		}
+		known = append(known, path+name)
+	}
+	return nil, Unknown("setting", path+key, known)
+}
+
+func describe(t reflect.Type) string {
+	switch kind := t.Kind(); {
+	case kind == reflect.String:
+		return "text (put it in quotes)"
+	case kind == reflect.Bool:
+		return "true or false"
+	case kind >= reflect.Int && kind <= reflect.Uint64:
+		return "a whole number"
+	case kind == reflect.Float64:
+		return "a number"
+	case kind == reflect.Slice:
+		return "a list"
+	}
+	return "a map of settings"
+}
