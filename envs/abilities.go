@@ -7,6 +7,13 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 )
 
+// A Checker is an Env whose tasks can be faulty one by one.
+type Checker interface {
+	// Check is called with the chosen tasks before any money is spent. It prepares what they need
+	// and names the first one that cannot be played.
+	Check(ctx context.Context, tasks []Task) error
+}
+
 // A Practicer is an Env with practice worlds, in which an agent can set itself tasks.
 type Practicer interface {
 	// Practice lists the practice worlds in a stable order, as tasks with a Context and no
