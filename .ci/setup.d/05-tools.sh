@@ -1,0 +1,1 @@
+conda_install golangci-lint=2.12.2 golangci-lint

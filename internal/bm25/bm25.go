@@ -1,0 +1,100 @@
+// Package bm25 ranks texts by the words that they share with a query, over an inverted index.
+package bm25
+
+import (
+	"math"
+	"strings"
+	"unicode"
+)
+
+const k1, b = 1.5, 0.75
+
+// IDF chooses how words are weighted by their rarity.
+type IDF int
+
+const (
+	// Positive is ln(1 + (N-n+0.5)/(n+0.5)), which also works for a handful of texts.
+	Positive IDF = iota
+	// Okapi is ln((N-n+0.5)/(n+0.5)), with a quarter of the mean in place of a negative value, as
+	// in the Python package rank_bm25.
+	Okapi
+)
+
+type posting struct {
+	text   int32
+	weight float32
+}
+
+// An Index is safe for concurrent use.
+type Index struct {
+	size     int
+	words    map[string]int
+	postings [][]posting
+}
+
+// Words splits text into lower-case runs of letters, digits and underscores.
+func Words(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+}
+
+// New indexes texts.
+func New(texts []string, kind IDF) *Index {
+	x := &Index{size: len(texts), words: map[string]int{}}
+	lengths, total := make([]float64, len(texts)), 0.0
+	for i, text := range texts {
+		for _, word := range Words(text) {
+			w, ok := x.words[word]
+			if !ok {
+				w = len(x.postings)
+				x.words[strings.Clone(word)], x.postings = w, append(x.postings, nil)
+			}
+			if list := x.postings[w]; len(list) > 0 && list[len(list)-1].text == int32(i) {
+				list[len(list)-1].weight++
+			} else {
+				x.postings[w] = append(list, posting{int32(i), 1})
+			}
+			lengths[i]++
+		}
+		total += lengths[i]
+	}
+	for w, idf := range x.idfs(kind) {
+		for i, p := range x.postings[w] {
+			count, length := float64(p.weight), lengths[p.text]*float64(x.size)/total
+			x.postings[w][i].weight = float32(idf * count * (k1 + 1) / (count + k1*(1-b+b*length)))
+		}
+	}
+	return x
+}
+
+func (x *Index) idfs(kind IDF) []float64 {
+	idfs, sum := make([]float64, len(x.postings)), 0.0
+	for w, list := range x.postings {
+		odds := (float64(x.size-len(list)) + 0.5) / (float64(len(list)) + 0.5)
+		if kind == Positive {
+			odds++
+		}
+		idfs[w] = math.Log(odds)
+		sum += idfs[w]
+	}
+	for w := range idfs {
+		if idfs[w] < 0 {
+			idfs[w] = 0.25 * sum / float64(len(idfs))
+		}
+	}
+	return idfs
+}
+
+// Scores returns every text's score for query.
+func (x *Index) Scores(query string) []float64 {
+	scores := make([]float64, x.size)
+	for _, word := range Words(query) {
+		if w, ok := x.words[word]; ok {
+			for _, p := range x.postings[w] {
+				scores[p.text] += float64(p.weight)
+			}
+		}
+	}
+	return scores
+}

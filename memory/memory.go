@@ -1,0 +1,169 @@
+// Package memory is the folder format that every method shares, and the seams that a method fills.
+//
+// A [Memory] is a frozen folder of lessons, each linked to the episodes that it came from. [Open]
+// reads one, and a [Draft] becomes one when it is saved. A [Method] has a [Builder], which makes a
+// Draft in a [Lab], and an [Advisor], which turns a Memory into [Advice] for one task. Advice needs
+// no harness and no sandbox, so it serves any agent loop.
+package memory
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+)
+
+// Format is the version of the folder format that Save writes.
+const Format = 1
+
+// A Memory is an opened and verified memory folder. It is safe for concurrent use, and callers
+// must not change it.
+type Memory struct {
+	Dir string
+	Manifest
+	Lessons []Lesson
+	// Episodes are the evidence, without their turns, which [Memory.Turns] reads.
+	Episodes []Episode
+
+	episodes map[string]int // index in Episodes, by id
+	derived  *sync.Map
+}
+
+// Manifest is the content of memory.json.
+type Manifest struct {
+	Format int `json:"format"`
+	// Digest identifies the content: every file, and the Origin.
+	Digest string `json:"digest"`
+	Origin
+	// Cost is what building it cost in US dollars, or nil if that is unknown.
+	Cost *float64 `json:"build_cost_usd"`
+}
+
+// Origin says how a memory was made.
+type Origin struct {
+	Builder  string            `json:"builder"`
+	Settings json.RawMessage   `json:"settings,omitempty"`
+	Env      string            `json:"env,omitempty"`
+	Models   map[string]string `json:"models,omitempty"` // by role
+	// Sources are the ids of the tasks that shaped it. Testing on one of them is refused.
+	Sources []string `json:"source_tasks"`
+	// Parent is the digest of the memory that this one is a changed version of.
+	Parent string `json:"parent,omitempty"`
+	// Notes are what a user should know about the build, such as episodes that gave no lesson.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// A Lesson is one piece of advice.
+type Lesson struct {
+	ID    string `json:"id"` // insight-NNNN; Save gives one to a lesson that has none
+	Title string `json:"title,omitempty"`
+	Text  string `json:"text"`
+	When  string `json:"applicability,omitempty"` // where it applies, and where it does not
+	Topic string `json:"topic,omitempty"`         // a task type, or a heading of the method's own
+	// Evidence holds the ids of the episodes that it came from.
+	Evidence []string `json:"evidence,omitempty"`
+	// Meta is the method's own.
+	Meta map[string]string `json:"meta,omitempty"`
+}
+
+// An Episode is one attempt at one task, with only what a memory may hold: nothing of the answer or
+// the grader but whether it succeeded.
+type Episode struct {
+	ID     string            `json:"id,omitempty"` // step-NNNN, given by [Draft.Add]
+	Task   string            `json:"task"`         // the task's id
+	Labels map[string]string `json:"labels,omitempty"`
+	Goal   string            `json:"goal"` // the task as the agent was told it
+
+	Success bool `json:"success"`
+	// GradedBy is empty when an env's verifier decided Success, and otherwise says what did.
+	GradedBy string `json:"graded_by,omitempty"`
+	Steps    int    `json:"steps"`
+	EndedBy  string `json:"ended_by,omitempty"`
+
+	// Advice is the text that a builder gave the agent for this attempt.
+	Advice string `json:"advice,omitempty"`
+	// Analysis explains the outcome, for methods that write one.
+	Analysis *Analysis `json:"analysis,omitempty"`
+
+	// Rules are the agent's standing instructions without the env's hints. They are not saved.
+	Rules string `json:"rules,omitempty"`
+	Turns []Turn `json:"turns,omitempty"`
+}
+
+// Outcome is "success" or "failure".
+func (e Episode) Outcome() string {
+	if e.Success {
+		return "success"
+	}
+	return "failure"
+}
+
+// An Analysis is a model's account of why an episode went as it did.
+type Analysis struct {
+	Title       string  `json:"title"`
+	Description string  `json:"description,omitempty"`
+	Points      []Point `json:"points,omitempty"` // key decisions of a success, or causes of a failure
+}
+
+// A Point is a choice that mattered, and the observation that shows it.
+type Point struct {
+	Decision string `json:"decision"`
+	Support  string `json:"support"`
+}
+
+// Episode returns the episode with that id, without its turns.
+func (m *Memory) Episode(id string) (Episode, bool) {
+	i, ok := m.episodes[id]
+	if !ok {
+		return Episode{}, false
+	}
+	return m.Episodes[i], true
+}
+
+// Only returns a view of m that has just the lessons with these ids, in m's order. Its folder, and
+// so whatever an agent can descend to, is still m's.
+func (m *Memory) Only(ids []string) *Memory {
+	keep := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		keep[id] = true
+	}
+	view := *m
+	view.derived, view.Lessons = &sync.Map{}, nil
+	for _, l := range m.Lessons {
+		if keep[l.ID] {
+			view.Lessons = append(view.Lessons, l)
+		}
+	}
+	return &view
+}
+
+// Draft returns a copy of m, turns included, that can be changed and saved as its child.
+func (m *Memory) Draft() (*Draft, error) {
+	d := &Draft{Origin: m.Origin, Cost: m.Cost, Lessons: slices.Clone(m.Lessons), Episodes: slices.Clone(m.Episodes)}
+	d.Parent, d.Sources, d.Notes = m.Digest, slices.Clone(m.Sources), slices.Clone(m.Notes)
+	for i, e := range d.Episodes {
+		turns, err := m.Turns(e.ID)
+		if err != nil {
+			return nil, err
+		}
+		d.Episodes[i].Turns = turns
+	}
+	return d, nil
+}
+
+// Derived returns compute(), which runs once for each memory and key. Advisors keep their indexes
+// in it, so that each episode does not build them again.
+func Derived[T any](m *Memory, key string, compute func() T) T {
+	once, _ := m.derived.LoadOrStore(key, sync.OnceValue(compute))
+	return once.(func() T)()
+}
+
+func lessonIDs(lessons []Lesson) []string {
+	ids := make([]string, len(lessons))
+	for i, l := range lessons {
+		ids[i] = l.ID
+	}
+	return ids
+}
+
+// LessonIDs returns the ids of m's lessons, in order.
+func (m *Memory) LessonIDs() []string { return lessonIDs(m.Lessons) }

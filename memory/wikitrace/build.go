@@ -1,0 +1,162 @@
+package wikitrace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/prompts"
+)
+
+const (
+	defaultLessons  = 3
+	defaultAttempts = 6
+	defaultInput    = 100_000
+)
+
+// A Builder compiles episodes into lessons, with the model of the role "compiler". The zero value
+// has the paper's settings.
+type Builder struct {
+	// Lessons is the most that one episode yields. Zero means 3.
+	Lessons int `json:"lessons"`
+	// Attempts is how often the compiler is asked before an episode is given up. Zero means 6.
+	Attempts int `json:"attempts"`
+	// InputBytes bounds the trajectory that the compiler reads. Zero means 100,000.
+	InputBytes int `json:"input_bytes"`
+}
+
+// Plan implements [memory.Builder].
+func (b Builder) Plan(tasks int) (memory.Plan, error) {
+	if b.Lessons < 0 || b.Attempts < 0 || b.InputBytes < 0 {
+		return memory.Plan{}, input.Errorf("lessons, attempts and input_bytes cannot be negative")
+	}
+	return memory.Plan{Name: "wikitrace", Episodes: memory.Range{Low: tasks, High: tasks}, Calls: memory.Range{Low: tasks, High: tasks + tasks/4}}, nil
+}
+
+// Build implements [memory.Builder]. An episode that cannot be compiled stays as evidence, gives no
+// lessons and is named in the Draft's notes.
+func (b Builder) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
+	episodes, err := lab.TrainAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	draft := &memory.Draft{}
+	return draft, b.Compile(ctx, lab, draft, episodes)
+}
+
+// Compile adds episodes to draft, with the lessons that each yields, through a Lab's journal.
+func (b Builder) Compile(ctx context.Context, lab *memory.Lab, draft *memory.Draft, episodes []memory.Episode) error {
+	failures := make([]error, len(episodes))
+	replies, err := memory.Wave(len(episodes), func(i int) (*compilation, error) {
+		c, err := b.ask(ctx, lab.Model("compile/"+episodes[i].Task, "compiler"), lab.Prompts, episodes[i])
+		if kind := agent.FaultOf(err); errors.Is(err, memory.ErrUnusable) || kind == agent.FaultRejected || kind == agent.FaultOverflow {
+			failures[i] = err
+			return nil, nil
+		}
+		return c, err
+	})
+	if err != nil {
+		return err
+	}
+	for i, e := range episodes {
+		if id := b.add(draft, e, replies[i]); failures[i] != nil {
+			draft.Notes = append(draft.Notes, fmt.Sprintf("%s (%s) gave no lessons: its compilation failed: %v", id, e.Task, failures[i]))
+		}
+	}
+	return nil
+}
+
+// Learn compiles one episode with the paper's settings, and adds it and its lessons to draft. The
+// episode needs a Goal, its Turns and its Success. On an error, draft is unchanged.
+func Learn(ctx context.Context, model agent.Model, draft *memory.Draft, episode memory.Episode) error {
+	c, err := Builder{}.ask(ctx, model, nil, episode)
+	if err == nil {
+		draft.Builder = cmp.Or(draft.Builder, "wikitrace")
+		Builder{}.add(draft, episode, c)
+	}
+	return err
+}
+
+// compilation is the compiler's reply.
+type compilation struct {
+	Title       string         `json:"title"`
+	Description string         `json:"description"`
+	Decisions   []memory.Point `json:"key_decisions"`
+	Causes      []memory.Point `json:"failure_causes"`
+	Insights    []struct {
+		Title         string `json:"title"`
+		Guideline     string `json:"guideline"`
+		Applicability string `json:"applicability"`
+	} `json:"candidate_insights"`
+}
+
+func (c *compilation) points(success bool) (key string, points []memory.Point) {
+	if success {
+		return "key_decisions", c.Decisions
+	}
+	return "failure_causes", c.Causes
+}
+
+func (c *compilation) check(success bool) error {
+	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	key, points := c.points(success)
+	switch {
+	case blank(c.Title) || blank(c.Description):
+		return errors.New(`"title" and "description" must not be empty`)
+	case len(points) == 0 || len(c.Insights) == 0:
+		return fmt.Errorf(`%q and "candidate_insights" must each have at least one item`, key)
+	}
+	for _, insight := range c.Insights {
+		if blank(insight.Title) || blank(insight.Guideline) {
+			return errors.New(`each insight needs a "title" and a "guideline"`)
+		}
+	}
+	return nil
+}
+
+// ask gets one episode's compilation. For a model with a small context it shortens the trajectory.
+func (b Builder) ask(ctx context.Context, model agent.Model, set prompts.Set, e memory.Episode) (*compilation, error) {
+	system, err := set.Render("wikitrace/compile_"+e.Outcome(), map[string]any{
+		"Rules": agent.Clip(e.Rules, 30000), "Lessons": cmp.Or(b.Lessons, defaultLessons),
+	})
+	if err != nil {
+		return nil, err
+	}
+	for limit := cmp.Or(b.InputBytes, defaultInput); ; {
+		trajectory := memory.Render(e.Turns, limit)
+		user, err := set.Render("wikitrace/compile_episode", map[string]any{
+			"Episode": e, "Type": e.Labels[envs.LabelType], "Goal": agent.Clip(e.Goal, 8000), "Trajectory": trajectory,
+			"CutOff": strings.HasSuffix(e.EndedBy, "_limit"),
+		})
+		if err != nil {
+			return nil, err
+		}
+		req := agent.Request{Messages: []agent.Message{agent.System(system), agent.User(user)}, Temperature: new(0.0)}
+		c, err := memory.AskJSON(ctx, model, req, cmp.Or(b.Attempts, defaultAttempts), func(c *compilation) error { return c.check(e.Success) })
+		if limit = len(trajectory) / 2; agent.FaultOf(err) != agent.FaultOverflow || limit < 1000 {
+			return &c, err
+		}
+	}
+}
+
+// add adds an episode and what c, which may be nil, made of it.
+func (b Builder) add(draft *memory.Draft, e memory.Episode, c *compilation) string {
+	if c == nil {
+		return draft.Add(e)
+	}
+	_, points := c.points(e.Success)
+	e.Analysis = &memory.Analysis{Title: c.Title, Description: c.Description, Points: points}
+	id := draft.Add(e)
+	for _, insight := range c.Insights[:min(len(c.Insights), cmp.Or(b.Lessons, defaultLessons))] {
+		draft.Lessons = append(draft.Lessons, memory.Lesson{
+			Title: insight.Title, Text: insight.Guideline, When: insight.Applicability, Topic: e.Labels[envs.LabelType], Evidence: []string{id},
+		})
+	}
+	return id
+}
