@@ -47,12 +47,18 @@ type Spec struct {
 	Memory    int64 // bytes; zero means 2 GiB
 	Processes int   // zero means 512
 	Scratch   int64 // bytes for each scratch folder; zero means a quarter of Memory
+
+	// Stderr, if set, receives the process's standard error as it comes. A Shell sets it.
+	Stderr io.Writer
+	// Init says that Command is fit to be process 1, which nothing inside can kill: it reaps
+	// orphans and exits when its input ends. A Shell sets it.
+	Init bool
 }
 
 // A Mount shows a folder inside the sandbox, read-only. Exactly one of Dir and FS is set.
 type Mount struct {
 	Target string
-	Dir    string // a folder on the host
+	Dir    string // a folder on the host; one that only its owner can read is shown as a copy
 	FS     fs.FS  // a few small files, such as embedded scripts; they are made executable
 }
 
@@ -63,6 +69,17 @@ type Process interface {
 	io.ReadWriteCloser
 	// Wait returns when the process has ended.
 	Wait(ctx context.Context) (Exit, error)
+}
+
+// A Joiner is a Process whose sandbox can take in another process. [Shell.As] needs one.
+type Joiner interface {
+	// Join starts command in the same sandbox as user. Closing the result ends its input.
+	Join(ctx context.Context, user string, command []string, stderr io.Writer) (Process, error)
+}
+
+// A NetworkOpener is a Process whose sandbox can be given a network. [Shell.OpenNetwork] needs one.
+type NetworkOpener interface {
+	OpenNetwork(ctx context.Context) error
 }
 
 // Exit says how a process ended.

@@ -1,0 +1,117 @@
+package docker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/mount"
+
+	"github.com/agentrt-go/agentrt/sandbox"
+	"github.com/agentrt-go/agentrt/sandbox/internal/setup"
+)
+
+// tether is process 1 for a command that may not notice the end of its input, which is the only
+// sign of the owner's death. It relays the input, and ends the container when that ends.
+const tether = `trap 'exit 137' USR1; in=/dev/shm/.input; mkfifo $in || exit 126; exec 3<&0
+{ exec >$in; rm $in; cat; sleep 1; kill -USR1 $$; } <&3 2>/dev/null &
+"$@" <$in 3<&- &
+wait $!`
+
+// environment returns the variables that come before the Spec's own. An image that the Spec asks
+// for keeps its variables. The back end's own keeps only PATH, to look the same as bubblewrap.
+func environment(spec sandbox.Spec, found image.InspectResponse) []string {
+	var own []string
+	if found.Config != nil {
+		own = found.Config.Env
+	}
+	if spec.AsImage {
+		return own
+	}
+	env := setup.Env()
+	for _, v := range own {
+		name, _, _ := strings.Cut(v, "=")
+		if spec.Image != "" || name == "PATH" {
+			env = append(env, v)
+		} else {
+			env = slices.Insert(env, 0, name) // a bare name unsets it
+		}
+	}
+	return env
+}
+
+// lastOfEach keeps the last setting of each variable.
+func lastOfEach(env []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, v := range slices.Backward(env) {
+		if name, _, _ := strings.Cut(v, "="); !seen[name] {
+			seen[name], kept = true, append(kept, v)
+		}
+	}
+	return kept
+}
+
+func containerConfig(spec sandbox.Spec, found image.InspectResponse) *container.Config {
+	user, dir, script := spec.User, spec.Dir, setup.Enter
+	config := &container.Config{
+		Image: found.ID, Hostname: setup.Hostname, Env: lastOfEach(spec.Env), Labels: map[string]string{ownerLabel: owner()},
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+	}
+	if spec.AsImage {
+		config.WorkingDir, dir = dir, "."
+	} else {
+		// If the engine made the working folder, it would belong to root.
+		config.WorkingDir, user = "/", cmp.Or(user, fmt.Sprintf("%d:%[1]d", setup.Nobody))
+	}
+	if spec.Init {
+		script += `exec "$@"`
+	} else {
+		script += tether
+	}
+	config.User, config.Entrypoint = user, []string{"/bin/sh", "-c", script, "sandbox", dir}
+	config.Cmd = spec.Command
+	return config
+}
+
+func hostConfig(spec sandbox.Spec) (*container.HostConfig, error) {
+	host := &container.HostConfig{
+		NetworkMode:    "none",
+		IpcMode:        container.IPCModePrivate,
+		AutoRemove:     true,
+		Init:           new(false),
+		ReadonlyRootfs: !spec.AsImage,
+		CapDrop:        []string{"ALL"},
+		SecurityOpt:    []string{"no-new-privileges"},
+		LogConfig:      container.LogConfig{Type: "none"}, // the default copies all output to disk
+		ShmSize:        setup.ShmSize,
+		Tmpfs:          map[string]string{},
+		Resources: container.Resources{
+			Memory: spec.Memory, MemorySwap: spec.Memory, PidsLimit: new(int64(spec.Processes)),
+			Ulimits: []*container.Ulimit{{Name: "core"}},
+		},
+	}
+	if spec.AsImage {
+		// What root needs in order to be root over its own files, users and processes.
+		host.CapAdd = []string{"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID", "SYS_CHROOT"}
+	}
+	for _, dir := range setup.Scratch(spec) {
+		host.Tmpfs[dir] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,mode=1777", spec.Scratch)
+		if spec.User == "" {
+			host.Tmpfs[dir] += fmt.Sprintf(",uid=%d,gid=%[1]d", setup.Nobody)
+		}
+	}
+	for _, m := range spec.Mounts {
+		source, err := setup.Source(m, setup.Guest)
+		if err != nil {
+			return nil, err
+		}
+		// Mounts below the source are left out, because older engines would leave them writable.
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: m.Target,
+			ReadOnly: true, BindOptions: &mount.BindOptions{NonRecursive: true}})
+	}
+	return host, nil
+}
