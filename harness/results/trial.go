@@ -1,0 +1,143 @@
+// Package results is the format of a run folder, and reads one, finished or not.
+//
+//	ledger.jsonl                           every charge
+//	trials/ENV/SUITE/ARM/trial-NN/
+//	    run.json                           a Trial
+//	    results.jsonl                      a Row for each test episode
+//	    episodes/TASK.jsonl                a transcript of Records
+//	memories/ENV/NAME/                     the memories that were built
+//	journal/ENV/                           builders' episodes and calls
+//	superseded/                            trials whose memory was since extended
+package results
+
+import (
+	"encoding/json"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/sandbox"
+)
+
+// Format is the version of the run folder's format.
+const Format = 1
+
+// Baseline is the method that others are compared with.
+const Baseline = "no-memory"
+
+// Key names one trial of one arm.
+type Key struct {
+	Env    string `json:"env"`
+	Suite  string `json:"suite"`
+	Model  string `json:"model"`
+	Method string `json:"method"`
+	Arm    string `json:"arm"`
+	Trial  int    `json:"trial"`
+}
+
+// A Trial is the content of run.json. It never holds a key.
+type Trial struct {
+	Format  int    `json:"format"`
+	Version string `json:"agentrt"` // of the program that started it
+	Key
+	// Tasks are the ids of the planned tasks.
+	Tasks []string `json:"tasks"`
+
+	// Conditions are equal between the arms of a fair comparison, and Treatment is what differs.
+	// Neither may change when a trial is resumed.
+	Conditions Conditions `json:"conditions"`
+	Treatment  Treatment  `json:"treatment"`
+
+	// Memory is nil for an arm with none, and until it is built.
+	Memory  *Memory      `json:"memory,omitempty"`
+	Sandbox sandbox.Info `json:"sandbox"`
+	// Servers holds the address of each role's model, where one was given. It may change.
+	Servers map[string]string `json:"servers,omitempty"`
+	// Floor is the share of the whole suite that an agent passes by doing nothing.
+	Floor float64 `json:"floor,omitempty"`
+	// Published holds papers' figures for this env, suite, model and arm.
+	Published []Published `json:"published,omitempty"`
+	// Licence is a warning to show wherever text from this env is exported.
+	Licence string `json:"licence,omitempty"`
+
+	// Dir is the folder that it was read from.
+	Dir string `json:"-"`
+}
+
+// Conditions are the settings that decide results and are not the method.
+type Conditions struct {
+	EnvVersion map[string]string `json:"env_version,omitempty"`
+	EnvOptions json.RawMessage   `json:"env_options,omitempty"`
+	// Models holds the agent's and, where the env has them, the simulated user's and the grader's.
+	Models  map[string]Model  `json:"models"`
+	Limits  Limits            `json:"limits"`
+	Sandbox string            `json:"sandbox"`
+	Image   string            `json:"image,omitempty"`
+	Prompts map[string]string `json:"prompts"` // digests, by folder
+	Seed    int64             `json:"seed"`
+	// Replay says that the models' replies came from a recording.
+	Replay bool `json:"replay,omitempty"`
+}
+
+// Treatment is a method's resolved settings.
+type Treatment struct {
+	Build  json.RawMessage `json:"build,omitempty"`
+	Advise json.RawMessage `json:"advise,omitempty"`
+	// BuildModels and AdviseModels hold, by role, the models that the builder and the advisor may call.
+	BuildModels  map[string]Model `json:"build_models,omitempty"`
+	AdviseModels map[string]Model `json:"advise_models,omitempty"`
+	// Similarity is "bm25" or the name of the embedding model.
+	Similarity   string            `json:"similarity,omitempty"`
+	MemoryTokens int               `json:"memory_tokens,omitempty"`
+	Prompts      map[string]string `json:"prompts,omitempty"`
+	// GivenMemory is the digest of a memory that the user supplied.
+	GivenMemory    string   `json:"given_memory,omitempty"`
+	TrainSuite     string   `json:"train_suite,omitempty"`
+	TrainLimit     int      `json:"train_limit,omitempty"`
+	TrainTasks     []string `json:"train_tasks,omitempty"`
+	MemoryPerTrial bool     `json:"memory_per_trial,omitempty"`
+}
+
+// A Model is a model with the settings that shape its replies.
+type Model struct {
+	Name        string   `json:"name"`
+	Effort      string   `json:"effort,omitempty"`
+	MaxOutput   int      `json:"max_output,omitempty"`
+	Temperature *float64 `json:"temperature,omitempty"`
+	Hosts       []string `json:"hosts,omitempty"` // the only hosts that OpenRouter may use
+}
+
+// Limits bound an episode.
+type Limits struct {
+	Turns          int     `json:"turns"`            // the model's replies; zero means the env's default
+	Steps          int     `json:"steps"`            // actions in the world; zero means the env's default
+	Seconds        float64 `json:"seconds"`          // the model's and the tools' time; zero means no limit
+	CommandSeconds float64 `json:"command_seconds"`  // one shell command; zero means 90
+	Output         int     `json:"output"`           // bytes of one tool result; zero means 20,000
+	Nudges         *int    `json:"nudges"`           // for a reply with no call; nil means 1
+	Judges         int     `json:"judges,omitempty"` // who vote on a task with conditions; zero means 1
+}
+
+// Memory says which memory a trial used.
+type Memory struct {
+	Digest  string   `json:"digest"`
+	Path    string   `json:"path"` // relative to the trial's folder, unless it lies outside the run
+	Lessons int      `json:"lessons"`
+	Cost    *float64 `json:"build_cost_usd"` // nil when unknown
+}
+
+// Published is one figure from a paper, never one of ours.
+type Published struct {
+	Source string `json:"source"`
+	// Metric is "msr", "pass^K", "score" or "regression", as a fraction, or "cost" of one trial in dollars.
+	Metric string  `json:"metric"`
+	Value  float64 `json:"value"`
+	// Over lists "env/suite" for a figure that is an average over several suites.
+	Over []string `json:"over,omitempty"`
+	// Departures says how this run differs from the paper's.
+	Departures []string `json:"departures,omitempty"`
+}
+
+// Spend is what model calls took.
+type Spend struct {
+	Usage agent.Usage `json:"usage"`
+	Cost  *float64    `json:"cost_usd"` // nil when any call's cost is unknown
+}
