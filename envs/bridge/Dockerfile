@@ -10,13 +10,12 @@ ARG PACKAGES=
 RUN [ -z "$PACKAGES" ] || { mkdir -p /usr/share/man/man1 && apt-get update -qq \
     && apt-get install -y -qq --no-install-recommends $PACKAGES && rm -rf /var/lib/apt/lists/*; }
 
-# The host's certificates and package index are used in this stage alone, and stay out of the image.
+# The package index's address may hold a password, so it is used in this stage alone.
 FROM python AS packages
-COPY ca.pem requirements.txt /build/
+COPY requirements.txt /build/
 ARG PIP_FLAGS=
 ARG PIP_INDEX_URL=https://pypi.org/simple
 RUN python3 -m venv /opt/venv \
-    && if [ -s /build/ca.pem ]; then export PIP_CERT=/build/ca.pem SSL_CERT_FILE=/build/ca.pem; fi \
     && /opt/venv/bin/pip install --no-cache-dir --disable-pip-version-check --progress-bar off $PIP_FLAGS -r /build/requirements.txt
 
 FROM python

@@ -62,6 +62,7 @@ class Brief:
     hints: str = ""
     goal: str = ""  # the part of the opening that states the task
     ends_on_text: bool = False  # a reply with no call is the normal way to finish
+    has_solution: bool = True  # False for a task that solution cannot solve
     values: dict[str, Any] = field(default_factory=dict)  # for a built-in env's prompt templates
     info: dict[str, Any] = field(default_factory=dict)  # for people and tests, never the agent
 
@@ -133,15 +134,16 @@ class World(Grader):
 _Method = TypeVar("_Method", bound=Callable[..., "Result | str"])
 
 
-def tool(*, once_per_turn: bool = False, runs_code: bool = False) -> Callable[[_Method], _Method]:
+def tool(*, once_per_turn: bool = False, runs_code: bool = False, checked: bool = True) -> Callable[[_Method], _Method]:
     """Offers a method to the agent, described by its docstring and its annotations.
 
     Annotated[str, "text"] describes a parameter. With runs_code, running out of time or memory in
     the tool is the agent's doing, and the episode is graded; that needs a separate Grader.
+    Without checked, arguments reach the method just as the agent wrote them.
     """
 
     def mark(method: _Method) -> _Method:
-        method.__dict__["agentrt_tool"] = {"once_per_turn": once_per_turn, "runs_code": runs_code}
+        method.__dict__["agentrt_tool"] = {"once_per_turn": once_per_turn, "runs_code": runs_code, "checked": checked}
         return method
 
     return mark
@@ -170,7 +172,7 @@ def _describe_tool(name: str, method: Callable[..., Any]) -> dict[str, Any]:
     parameters = list(inspect.signature(method).parameters.values())[1:]
     return {
         "name": name,
-        "description": " ".join((method.__doc__ or "").split()),
+        "description": inspect.getdoc(method) or "",
         "parameters": {
             "type": "object",
             "properties": {p.name: _schema(hints.get(p.name)) for p in parameters},
@@ -219,10 +221,11 @@ class _Server:
         methods = {name: m for base in reversed(self.world_type.__mro__) for name, m in vars(base).items()}
         self.tools = {name: _describe_tool(name, m) for name, m in methods.items() if hasattr(m, "agentrt_tool")}
         grader = self.grader_type or self.world_type
-        return vars(self.world.brief()) | {
+        brief = self.world.brief()
+        return vars(brief) | {
             "tools": list(self.tools.values()),
             "apart": self.grader_type is not None,
-            "solves": grader.solution is not Grader.solution,
+            "solves": brief.has_solution and grader.solution is not Grader.solution,
             "describes": grader.changes is not Grader.changes,
             "state": self._state(),
         }
@@ -232,7 +235,9 @@ class _Server:
         given = {k: v for k, v in arguments.items() if k in schema["properties"] and v is not None}
         faults = [f"{k} is missing" for k in schema["required"] if k not in given]
         faults += filter(None, (_misfit(k, v, schema["properties"][k]) for k, v in given.items()))
-        if faults:
+        if not self.tools[name]["checked"]:
+            result = getattr(self.world, name)(**arguments)
+        elif faults:
             result = Result(f"Error: {name} was not run: {'; '.join(faults)}.", is_error=True)
         else:
             result = getattr(self.world, name)(**given)

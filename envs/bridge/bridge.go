@@ -78,9 +78,9 @@ func (a Adapter) Kind(summary string) envs.Kind {
 	}
 }
 
-// Install builds the adapter's image. The back end's cache makes a second build quick.
+// Install builds the adapter's image. It does nothing if that is installed, on the same base.
 func (a Adapter) Install(ctx context.Context, install envs.Install) error {
-	return a.Image.build(ctx, a.Info.Name, install)
+	return a.Image.install(ctx, a.Info.Name, install)
 }
 
 // Load finds the adapter's image and starts nothing. It adds the digests of the image and the
@@ -97,25 +97,22 @@ func (a Adapter) Load(ctx context.Context, backend sandbox.Backend) (envs.Env, e
 func (a Adapter) Tag() string { return a.Image.tag(a.Info.Name) }
 
 func (a Adapter) load(ctx context.Context, backend sandbox.Backend) (*env, error) {
-	if _, err := builderFor(a.Info.Name, backend); err != nil {
+	found, err := a.Image.find(ctx, a.Info.Name, backend)
+	if err != nil {
 		return nil, err
 	}
-	found, err := backend.Check(ctx, sandbox.Spec{Image: a.Tag()})
-	if err != nil {
-		return nil, input.Errorf("%[1]s is not installed: run `agentrt envs install %[1]s` (%w)", a.Info.Name, err)
-	}
-	return a.on(backend, a.Tag(), found.ImageDigest)
+	return a.on(backend, found)
 }
 
-// on returns the env that runs in an image, or on the back end's own files if that is "".
-func (a Adapter) on(backend sandbox.Backend, image, imageDigest string) (*env, error) {
+// on returns the env that runs in an image, or on the back end's own files if the receipt is zero.
+func (a Adapter) on(backend sandbox.Backend, installed receipt) (*env, error) {
 	options, err := json.Marshal(a.Options)
 	if err != nil {
 		return nil, err
 	}
 	version := map[string]string{"adapter": digest(module, a.Script)}
-	if imageDigest != "" {
-		version["image"] = imageDigest
+	if installed.Digest != "" {
+		version["image"] = installed.Digest
 	}
 	if text := string(options); text != "null" && text != "{}" {
 		version["options"] = text
@@ -124,7 +121,7 @@ func (a Adapter) on(backend sandbox.Backend, image, imageDigest string) (*env, e
 	a.Info.Version = version
 	a.Timeout = cmp.Or(a.Timeout, 2*time.Minute)
 	return &env{adapter: a, backend: backend, suites: map[string][]envs.Task{}, spec: sandbox.Spec{
-		Image:   image,
+		Image:   installed.image(),
 		Command: []string{"python3", "-u", scriptDir + "/adapter.py"},
 		Env:     []string{"AGENTRT_OPTIONS=" + string(options), "HOME=/tmp", "PYTHONHASHSEED=0", "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE=1"},
 		Mounts:  []sandbox.Mount{{Target: scriptDir, FS: textFiles(map[string]string{"adapter.py": a.Script, "agentrt_bridge.py": module})}},

@@ -189,15 +189,16 @@ func checkFaults(t *testing.T, backend sandbox.Backend, faults map[string][]stri
 func TestFaultsAreErrorsUnlessTheAgentsCodeCausedThem(t *testing.T) {
 	t.Parallel()
 	checkFaults(t, onHost(t), map[string][]string{
-		"own raise": {"KeyError: 'no such thing'"},
-		"own exit":  {"status 3", "last words"},
-		"own hang":  {"in time (2s)"},
-		"own flood": {"32 MiB"},
-		"own stop":  {"lower-case"},
-		"own type":  {"wrong type"},
-		"own nan":   {"JSON"},
-		"code exit": {"status 3"},
-		"code hang": nil,
+		"own raise":  {"KeyError: 'no such thing'"},
+		"own exit":   {"status 3", "last words"},
+		"own hang":   {"in time (2s)"},
+		"own flood":  {"32 MiB"},
+		"own stop":   {"lower-case"},
+		"own type":   {"wrong type"},
+		"own nan":    {"JSON"},
+		"code exit":  {"status 3"},
+		"code hang":  nil,
+		"code flood": nil,
 	})
 }
 
@@ -247,7 +248,7 @@ type shelf struct {
 }
 
 func (s shelf) Build(_ context.Context, b sandbox.Build) (string, error) {
-	s.built[b.Tag] = b
+	s.built["1"] = b
 	return "sha256:1", nil
 }
 
@@ -259,6 +260,7 @@ func (s shelf) Check(_ context.Context, spec sandbox.Spec) (sandbox.Info, error)
 }
 
 func TestImageIsFoundByItsRecipe(t *testing.T) {
+	t.Setenv("AGENTRT_CACHE", t.TempDir())
 	a := Adapter{Info: envs.Info{Name: "demo", Version: map[string]string{"demo": "1"}}, Script: "a", Image: Image{Requirements: "x==1"}}
 	backend := shelf{built: map[string]sandbox.Build{}}
 	_, err := a.Load(t.Context(), backend)
@@ -269,7 +271,7 @@ func TestImageIsFoundByItsRecipe(t *testing.T) {
 	if err := a.Install(t.Context(), envs.Install{Backend: backend, BaseImage: "mine"}); err != nil {
 		t.Fatal(err)
 	}
-	if args := backend.built[a.Tag()].Args; args["BASE"] != "mine" || args["PIP_FLAGS"] != "--no-deps" {
+	if args := backend.built["1"].Args; args["BASE"] != "mine" || args["PIP_FLAGS"] != "--no-deps" {
 		t.Errorf("built with %v", args)
 	}
 	first, err := a.Load(t.Context(), backend)
@@ -284,6 +286,12 @@ func TestImageIsFoundByItsRecipe(t *testing.T) {
 	if v := first.Info().Version; v["image"] != "sha256:1" || v["demo"] != "1" || v["adapter"] == second.Info().Version["adapter"] {
 		t.Errorf("versions are %v and %v", v, second.Info().Version)
 	}
+	backend.built["1"] = sandbox.Build{Tag: "kept"}
+	if err := a.Install(t.Context(), envs.Install{Backend: backend}); err != nil || backend.built["1"].Tag != "kept" {
+		t.Errorf("an installed image was built again: %v", err)
+	}
+	_, err = a.Load(t.Context(), shelf{})
+	wantError(t, err, "is gone", "install demo")
 	a.Image.Requirements = "x==2"
 	_, err = a.Load(t.Context(), backend)
 	wantError(t, err, "install demo")

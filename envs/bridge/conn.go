@@ -24,6 +24,7 @@ const (
 var (
 	errTimeout = errors.New("did not answer in time")
 	errMemory  = errors.New("ran out of memory")
+	errFlood   = fmt.Errorf("sent a reply beyond the limit of %d MiB", maxReply>>20)
 	errEnded   = errors.New("ended")
 )
 
@@ -117,7 +118,7 @@ func readLine(lines *bufio.Scanner) ([]byte, error) {
 	case lines.Scan():
 		return lines.Bytes(), nil
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return nil, fmt.Errorf("sent a reply beyond the limit of %d MiB", maxReply>>20)
+		return nil, errFlood
 	}
 	return nil, errEnded
 }

@@ -5,18 +5,27 @@ import (
 	"context"
 	"crypto/sha256"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing/fstest"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
 //go:embed Dockerfile
 var dockerfile string
+
+const defaultBase = "debian:bookworm-slim" // as in the Dockerfile
 
 // An Image says what an adapter needs installed. The adapter itself is mounted, so changing it
 // does not call for a new image.
@@ -43,32 +52,77 @@ func digest(parts ...string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-func (im Image) build(ctx context.Context, env string, install envs.Install) error {
-	builder, err := builderFor(env, install.Backend)
+// A receipt says what an installation built. Images are found by it, and never by their tag, which
+// a back end would look for in a public registry if the image were missing.
+type receipt struct {
+	Base   string `json:"base"`
+	Digest string `json:"digest"`
+}
+
+func (r receipt) image() string { return strings.TrimPrefix(r.Digest, "sha256:") }
+
+func (im Image) receiptPath(env string) (string, error) {
+	return fetch.CacheDir("images", strings.ReplaceAll(im.tag(env), ":", "-")+".json")
+}
+
+// find returns the receipt of an image that is installed and runs.
+func (im Image) find(ctx context.Context, env string, backend sandbox.Backend) (r receipt, err error) {
+	if _, err := builderFor(env, backend); err != nil {
+		return r, err
+	}
+	path, err := im.receiptPath(env)
+	if err != nil {
+		return r, err
+	}
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &r) != nil || r.Digest == "" {
+		return r, input.Errorf("%[1]s is not installed: run `agentrt envs install %[1]s`", env)
+	}
+	if _, err := backend.Check(ctx, sandbox.Spec{Image: r.image()}); err != nil {
+		return r, cmp.Or(ctx.Err(), input.Errorf("the image of %[1]s is gone or does not start: run `agentrt envs install %[1]s` (%w)", env, err))
+	}
+	return r, nil
+}
+
+// install keeps an image that is already there, because a new build has a new digest, under which
+// no earlier run could be resumed.
+func (im Image) install(ctx context.Context, env string, how envs.Install) error {
+	builder, err := builderFor(env, how.Backend)
 	if err != nil {
 		return err
 	}
-	certificates, err := hostCertificates()
+	path, err := im.receiptPath(env)
 	if err != nil {
 		return err
 	}
-	args := map[string]string{"PACKAGES": strings.Join(im.Packages, " "), "SETUP": cmp.Or(im.Setup, "true")}
-	if base := cmp.Or(install.BaseImage, im.Base); base != "" {
-		args["BASE"] = base
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
 	}
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if r, err := im.find(ctx, env, how.Backend); err == nil && (how.BaseImage == "" || how.BaseImage == r.Base) {
+		return nil
+	}
+
+	r := receipt{Base: cmp.Or(how.BaseImage, im.Base, defaultBase)}
+	args := map[string]string{"BASE": r.Base, "PACKAGES": strings.Join(im.Packages, " "), "SETUP": cmp.Or(im.Setup, "true")}
 	if !im.resolve {
 		args["PIP_FLAGS"] = "--no-deps"
 	}
-	for _, name := range []string{"PIP_INDEX_URL", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
-		if value := os.Getenv(name); value != "" {
-			args[name] = value
-		}
+	if index := os.Getenv("PIP_INDEX_URL"); index != "" {
+		args["PIP_INDEX_URL"] = index
 	}
-	files := textFiles(map[string]string{"Dockerfile": dockerfile, "requirements.txt": im.Requirements, "ca.pem": certificates})
-	if _, err := builder.Build(ctx, sandbox.Build{Tag: im.tag(env), Context: files, Args: args, Progress: install.Progress}); err != nil {
+	files := textFiles(map[string]string{"Dockerfile": dockerfile, "requirements.txt": im.Requirements})
+	if r.Digest, err = builder.Build(ctx, sandbox.Build{Tag: im.tag(env), Context: files, Args: args, Progress: how.Progress}); err != nil {
 		return fmt.Errorf("building the image of %s: %w", env, err)
 	}
-	return nil
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, 0o644)
 }
 
 func builderFor(env string, backend sandbox.Backend) (sandbox.ImageBuilder, error) {
@@ -77,27 +131,6 @@ func builderFor(env string, backend sandbox.Backend) (sandbox.ImageBuilder, erro
 		return nil, input.Errorf("%s needs an image of its own, which only Docker can provide: start Docker and use --sandbox docker", env)
 	}
 	return builder, nil
-}
-
-// hostCertificates returns the authorities that this machine trusts, so that pip works behind a
-// proxy that signs for itself. With none, pip uses its own.
-func hostCertificates() (string, error) {
-	const limit = 16 << 20
-	for _, name := range []string{"PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"} {
-		if path := os.Getenv(name); path != "" {
-			text, err := input.ReadText(path, limit)
-			if err != nil {
-				return "", input.Errorf("%s must name a file of certificates: %w", name, err)
-			}
-			return text, nil
-		}
-	}
-	for _, path := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"} {
-		if text, err := input.ReadText(path, limit); err == nil {
-			return text, nil
-		}
-	}
-	return "", nil
 }
 
 func textFiles(texts map[string]string) fstest.MapFS {

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/mod/sumdb/dirhash"
-
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/sandbox"
@@ -112,10 +110,7 @@ func readAdapter(source envs.Source) (a Adapter, err error) {
 	}
 	dir, err := filepath.Abs(source.Data)
 	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err == nil {
-		a.Info.Version["data"], err = dirhash.HashDir(dir, "", dirhash.Hash1)
+		a.Info.Version["data"], err = DigestData(dir, ".")
 	}
 	if err != nil {
 		return a, input.Errorf("--data must name a folder of readable files: %w", err)
@@ -135,12 +130,9 @@ func (a Adapter) loadOrBuild(ctx context.Context, backend sandbox.Backend) (*env
 		return nil, err
 	}
 	if base.Image == "" && strings.TrimSpace(a.Image.Requirements) == "" && len(a.Image.Packages) == 0 {
-		return a.on(backend, "", "")
+		return a.on(backend, receipt{})
 	}
 	a.Image.Base = cmp.Or(base.ImageDigest, base.Image)
-	if e, err := a.load(ctx, backend); err == nil {
-		return e, nil
-	}
 	if err := a.Install(ctx, envs.Install{Backend: backend, BaseImage: base.Image, Progress: os.Stderr}); err != nil {
 		return nil, err
 	}

@@ -159,6 +159,8 @@ func (w *world) call(ctx context.Context, t tool, arguments json.RawMessage) (ag
 		return w.exhausted(fmt.Sprintf("was still running after %s", w.env.adapter.Timeout)), nil
 	case t.RunsCode && errors.Is(err, errMemory):
 		return w.exhausted("used up the sandbox's memory"), nil
+	case t.RunsCode && errors.Is(err, errFlood):
+		return w.exhausted("produced too much data"), nil
 	case err != nil:
 		return agent.Result{}, err
 	case !reason.MatchString(reply.Stop):

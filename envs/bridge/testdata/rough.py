@@ -21,8 +21,7 @@ class Rough(World):
     def add(
         self, by: Annotated[int, "How much."], tags: list[str] | None = None, mode: Literal["a", "b"] = "a"
     ) -> Result:
-        """Add to
-        the count."""
+        """Add to the count."""
         self.count += by
         os.system("echo noise from a child; cat")
         return Result(str(self.count), info={"count": self.count})
