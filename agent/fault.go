@@ -24,6 +24,9 @@ type Fault struct {
 	Status     int           // the HTTP status, or 0
 	Message    string        // the provider's own words, with no key in them
 	RetryAfter time.Duration // how long the provider asked us to wait, or 0
+	// Unreached says that the server could not be connected to and has never answered, so its
+	// address may be wrong.
+	Unreached bool
 
 	// Usage and Cost are set when the provider reported a charge for the failed call.
 	Usage Usage

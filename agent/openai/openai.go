@@ -1,0 +1,145 @@
+// Package openai calls models at OpenAI, Azure, OpenRouter, DeepSeek, Gemini, Anthropic, Ollama and
+// any other OpenAI-compatible server.
+//
+// A [Client] speaks its provider's dialect: the Responses API for OpenAI and Azure, and Chat
+// Completions elsewhere. Reasoning and its signatures go back to the model untouched. A key goes to
+// its own provider only, and is removed from whatever comes back.
+//
+// A Client makes one attempt, and says by the kind of its [agent.Fault] whether another could pass.
+// Package agent/retry makes the others.
+package openai
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentrt-go/agentrt/agent"
+)
+
+// A Client is an [agent.Model] and an [agent.Embedder] for one model. It is safe for concurrent
+// use and keeps its connections alive, so make one and share it.
+type Client struct {
+	settings settings
+	server   *server
+	quirks   atomic.Uint32 // a set of quirk
+}
+
+// New checks config and returns its client. It sends nothing.
+func New(config Config) (*Client, error) {
+	s, err := resolve(config)
+	if err == nil {
+		err = s.ready()
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{settings: s, server: newServer(s, config.HTTPClient, cmp.Or(config.Timeout, 10*time.Minute))}
+	c.quirks.Store(uint32(s.knownQuirks()))
+	return c, nil
+}
+
+// Complete asks for the next assistant message. Its error is the context's, or an [*agent.Fault].
+func (c *Client) Complete(ctx context.Context, req agent.Request) (agent.Response, error) {
+	for _, t := range req.Tools {
+		if len(t.Parameters) > 0 && !gjson.ValidBytes(t.Parameters) {
+			return agent.Response{}, &agent.Fault{Kind: agent.FaultRejected, Message: "the parameters of tool " + t.Name + " are not valid JSON"}
+		}
+	}
+	if t := req.Temperature; c.settings.temperature != nil || t != nil && (math.IsNaN(*t) || math.IsInf(*t, 0)) {
+		req.Temperature = nil
+	}
+	for {
+		quirks := quirk(c.quirks.Load())
+		reply, err := c.attempt(ctx, req, quirks)
+		learned := c.settings.quirkBehind(err, req)
+		if learned&^quirks == 0 {
+			return reply, err
+		}
+		c.quirks.Or(uint32(learned))
+	}
+}
+
+func (c *Client) attempt(ctx context.Context, req agent.Request, quirks quirk) (agent.Response, error) {
+	s := &c.settings
+	path, write, read := "chat/completions", s.chatRequest, s.chatReply
+	if s.provider.responses {
+		path, write, read = "responses", s.responsesRequest, s.responsesReply
+	}
+	start := time.Now()
+	body, err := c.server.post(ctx, path, write(req, quirks))
+	if err != nil {
+		return agent.Response{}, err
+	}
+	reply, fault := read(body)
+	reply.Usage, reply.Cost = s.charge(body, false)
+	reply.Model, reply.Latency = text(body.Get("model")), time.Since(start)
+	if m := reply.Message; fault == nil && strings.TrimSpace(m.Text) == "" && len(m.Calls) == 0 && !reply.Truncated {
+		fault = s.fault(agent.FaultTransient, 0, "the reply has neither text nor tool calls")
+	}
+	if fault != nil {
+		fault.Usage, fault.Cost = reply.Usage, reply.Cost
+		return agent.Response{}, fault
+	}
+	return reply, nil
+}
+
+// A quirk is a model's refusal of something that we send unasked. The name of an Azure deployment
+// or of a proxied model does not tell, so a client also learns quirks from refusals, which are
+// free. What the user set is never dropped.
+type quirk uint32
+
+const (
+	noTemperature quirk = 1 << iota // refuses a request's preferred temperature
+	noMaxTokens                     // wants max_completion_tokens
+	noReasoning                     // refuses to include encrypted reasoning
+)
+
+func (s *settings) knownQuirks() quirk {
+	switch {
+	case !s.provider.responses:
+		return 0
+	case strings.HasPrefix(s.Model, "gpt-4"), strings.HasPrefix(s.Model, "gpt-3"):
+		return noReasoning
+	case s.effort == "none", s.effort == "" && strings.HasPrefix(s.Model, "gpt-5.4"):
+		return 0
+	case s.effort != "", strings.HasPrefix(s.Model, "gpt-5"):
+		return noTemperature
+	}
+	return 0
+}
+
+var temperatureRefused = regexp.MustCompile(`(?i)\btemperature\b|can handle the requested parameters`)
+
+// quirkBehind returns the quirk that explains err, or 0.
+func (s *settings) quirkBehind(err error, req agent.Request) quirk {
+	switch kind := agent.FaultOf(err); {
+	case kind != agent.FaultFatal && kind != agent.FaultRejected:
+		return 0
+	case req.Temperature != nil && temperatureRefused.MatchString(err.Error()):
+		return noTemperature
+	case s.Provider == anyServer && strings.Contains(err.Error(), "Unsupported parameter: 'max_tokens'"):
+		return noMaxTokens
+	case s.provider.responses && strings.Contains(err.Error(), "Encrypted content is not supported"):
+		return noReasoning
+	}
+	return 0
+}
+
+// sampling returns the cap on output, or 0, and the temperature, or nil, to send with req.
+func (s *settings) sampling(req agent.Request, quirks quirk) (int, *float64) {
+	limit := s.maxOutput
+	if req.MaxOutput > 0 && (limit == 0 || req.MaxOutput < limit) {
+		limit = req.MaxOutput
+	}
+	if quirks&noTemperature != 0 {
+		return limit, s.temperature
+	}
+	return limit, cmp.Or(s.temperature, req.Temperature)
+}

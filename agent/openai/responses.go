@@ -1,0 +1,163 @@
+package openai
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agentrt-go/agentrt/agent"
+)
+
+// responsesRequest stores nothing with the provider: each request carries the whole history, with
+// the reasoning in encrypted form.
+func (s *settings) responsesRequest(req agent.Request, quirks quirk) []byte {
+	w := newWriter(req)
+	w.raw("", "{")
+	w.text("model", s.Model)
+	w.raw("input", "[")
+	for _, m := range req.Messages {
+		switch m.Role {
+		case agent.RoleAssistant:
+			s.responsesAssistant(w, m)
+		case agent.RoleTool:
+			w.raw("", `{"type":"function_call_output"`)
+			w.text("call_id", m.CallID)
+			w.text("output", m.Text)
+			w.end("}")
+		default:
+			messageItem(w, m.Role, m.Text, "")
+		}
+	}
+	w.end("]")
+	if len(req.Tools) > 0 {
+		w.raw("tools", "[")
+		for _, t := range req.Tools {
+			w.raw("", `{"type":"function","strict":false`) // strict would make optional parameters required
+			w.tool(t)
+			w.end("}")
+		}
+		w.end("]")
+	}
+	limit, temperature := s.sampling(req, quirks)
+	if limit > 0 {
+		limit = max(limit, 16) // the least that the API takes
+	}
+	w.sampling("max_output_tokens", limit, temperature)
+	if s.effort != "" {
+		w.raw("reasoning", "{")
+		w.text("effort", s.effort)
+		w.end("}")
+	}
+	if quirks&noReasoning == 0 {
+		w.raw("include", `["reasoning.encrypted_content"]`)
+	}
+	w.raw("store", "false")
+	w.end("}")
+	return w.buf
+}
+
+func (s *settings) responsesAssistant(w *writer, m agent.Message) {
+	items, calls := s.kept(m).Array(), m.Calls
+	if len(items) == 0 && (m.Text != "" || len(calls) == 0) {
+		messageItem(w, m.Role, cmp.Or(m.Text, noReply), "")
+	}
+	for _, item := range items {
+		if item.Get("type").Str != "function_call" {
+			w.raw("", item.Raw)
+		} else if len(calls) > 0 {
+			callItem(w, calls[0], item.Get("id").Str)
+			calls = calls[1:]
+		}
+	}
+	for _, c := range calls {
+		callItem(w, c, "")
+	}
+}
+
+func messageItem(w *writer, role agent.Role, content, phase string) {
+	w.raw("", "{")
+	w.text("role", string(role))
+	w.text("content", content)
+	if phase != "" {
+		w.text("phase", phase)
+	}
+	w.end("}")
+}
+
+func callItem(w *writer, c agent.Call, itemID string) {
+	w.raw("", `{"type":"function_call"`)
+	if itemID != "" {
+		w.text("id", itemID)
+	}
+	w.text("call_id", c.ID)
+	w.call(c)
+	w.end("}")
+}
+
+func (s *settings) responsesReply(body gjson.Result) (agent.Response, *agent.Fault) {
+	status, reason := body.Get("status").Str, body.Get("incomplete_details.reason").Str
+	truncated := status == "incomplete" && (reason == "max_output_tokens" || reason == "max_tokens")
+	switch {
+	case reason == "content_filter":
+		return agent.Response{}, s.fault(agent.FaultRejected, 0, "the reply was stopped: "+reason)
+	case status != "completed" && status != "" && !truncated:
+		return agent.Response{}, s.fault(agent.FaultTransient, 0, "the reply broke off: "+status+" "+reason)
+	}
+	m := agent.Message{Role: agent.RoleAssistant}
+	var texts, thoughts []string
+	var items []gjson.Result
+	for _, item := range body.Get("output").Array() {
+		switch item.Get("type").Str {
+		case "message":
+			texts = append(texts, joinText(item.Get("content"), ""))
+		case "reasoning":
+			thoughts = append(thoughts, cmp.Or(joinText(item.Get("summary"), "\n\n"), joinText(item.Get("content"), "\n\n")))
+		case "function_call":
+			m.Calls = append(m.Calls, agent.Call{ID: text(item.Get("call_id")), Name: text(item.Get("name")), Arguments: text(item.Get("arguments"))})
+		default:
+			continue
+		}
+		items = append(items, item)
+	}
+	m.Text, m.Reasoning = paragraphs(texts), paragraphs(thoughts)
+	if replay := replayable(items); replay != nil {
+		m.Raw = s.keep(replay)
+	}
+	return agent.Response{Message: m, Truncated: truncated}, nil
+}
+
+func paragraphs(texts []string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(t string) bool { return t == "" }), "\n\n")
+}
+
+// replayable returns the output items in a form that the API takes back, or nil if there are none.
+//
+// It refuses reasoning that nothing follows, and reasoning with no encrypted content, which it did
+// not store. Where the second is left out, the other items lose their ids, which refer to it.
+func replayable(items []gjson.Result) []byte {
+	isReasoning := func(item gjson.Result) bool { return item.Get("type").Str == "reasoning" }
+	for len(items) > 0 && isReasoning(items[len(items)-1]) {
+		items = items[:len(items)-1]
+	}
+	if len(items) == 0 {
+		return nil
+	}
+	all := len(items)
+	items = slices.DeleteFunc(items, func(item gjson.Result) bool { return isReasoning(item) && item.Get("encrypted_content").Str == "" })
+	var w writer
+	w.raw("", "[")
+	for _, item := range items {
+		switch {
+		case len(items) == all, isReasoning(item):
+			w.raw("", item.Raw)
+		case item.Get("type").Str == "message":
+			messageItem(&w, agent.RoleAssistant, joinText(item.Get("content"), ""), item.Get("phase").Str)
+		default:
+			w.raw("", `{"type":"function_call"}`) // holds the call's place; its content is in the message's Calls
+		}
+	}
+	w.end("]")
+	return w.buf
+}
