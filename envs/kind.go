@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -49,7 +50,16 @@ type Install struct {
 	Progress  io.Writer
 }
 
-// KindOf returns the Kind of an env that needs no loading.
+// KindOf returns the Kind of an env that needs no loading, and so refuses data and options.
 func KindOf(env Env) Kind {
-	return Kind{Info: env.Info(), Load: func(context.Context, Source, sandbox.Backend) (Env, error) { return env, nil }}
+	info := env.Info()
+	return Kind{Info: info, Load: func(_ context.Context, source Source, _ sandbox.Backend) (Env, error) {
+		if source.Data != "" {
+			return nil, input.Errorf("the env %s reads no data folder; leave out --data", info.Name)
+		}
+		if err := input.Settings(source.Options, &struct{}{}); err != nil {
+			return nil, input.Errorf("options of the env %s: %w", info.Name, err)
+		}
+		return env, nil
+	}}
 }

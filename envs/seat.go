@@ -79,11 +79,14 @@ type Hand struct {
 	OnEvent func(agent.Event) error
 }
 
-// Act calls a tool with arguments that marshal to a JSON object.
+// Act calls a tool with arguments that marshal to a JSON object; nil means none.
 func (h *Hand) Act(ctx context.Context, name string, arguments any) (agent.Result, error) {
 	data, err := json.Marshal(arguments)
 	if err != nil {
 		return agent.Result{}, err
+	}
+	if string(data) == "null" {
+		data = []byte("{}")
 	}
 	h.Run.Turns++
 	call := agent.Call{ID: fmt.Sprintf("call_%04d", h.Run.Turns), Name: name, Arguments: string(data)}
@@ -119,6 +122,8 @@ func (s *Seat) call(ctx context.Context, call agent.Call) (result agent.Result, 
 	tool, known := s.tool(call.Name)
 	referee, refereed := s.World.(Referee)
 	switch {
+	case known && !strings.HasPrefix(call.Arguments, "{"):
+		result = agent.Errorf("%s was not run: its arguments must be a JSON object.", call.Name)
 	case known:
 		result, err = tool.Run(ctx, json.RawMessage(call.Arguments))
 	case refereed:
