@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentrt-go/agentrt/envs/tau2/internal/py"
 	"github.com/agentrt-go/agentrt/envs/tau2/internal/retail"
 )
@@ -59,8 +61,8 @@ func parseTask(raw json.RawMessage) (*task, error) {
 		return nil, fmt.Errorf("%q may not be a %s", wrong.Field, wrong.Value)
 	} else if err != nil {
 		return nil, err
-	} else if t.ID == "" || t.Scenario.Instructions.Reason == "" {
-		return nil, errors.New("a task needs an id and a user_scenario.instructions.reason_for_call")
+	} else if t.ID == "" || t.Scenario.Instructions.Reason == "" || !gjson.GetBytes(raw, "evaluation_criteria").IsObject() {
+		return nil, errors.New("a task needs an id, a user_scenario.instructions.reason_for_call and evaluation_criteria")
 	}
 	if t.Criteria.Basis == nil {
 		t.Criteria.Basis = []string{basisDB, basisCommunicate}

@@ -103,7 +103,9 @@ func Download(ctx context.Context, source Source, dest string, progress io.Write
 		return len(p), nil
 	})
 	digest, err = source.check(io.TeeReader(response.Body, io.MultiWriter(file, alive)))
-	_ = bar.Exit()
+	if !bar.IsFinished() {
+		_ = bar.Exit() // ends its line
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("the connection was cut before the end of the file; try again")
 	}
