@@ -9,6 +9,7 @@ package envs
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/prompts"
@@ -136,6 +137,8 @@ type Brief struct {
 	Tools []agent.Tool
 	// EndsOnText says that a reply with no call is the normal way to finish, so it is not nudged.
 	EndsOnText bool
+	// Time, when positive, is the task's own limit on the agent's time, as in [agent.Limits].
+	Time time.Duration
 }
 
 // The reasons for stopping that envs share.

@@ -59,9 +59,9 @@ func (s Stage) Open(ctx context.Context, env Env, task Task) (*Seat, error) {
 	return seat, nil
 }
 
-// Agent returns an agent with the seat's tools and the world's hooks.
+// Agent returns an agent with the seat's tools, and the world's hooks and time limit.
 func (s *Seat) Agent(model agent.Model) agent.Agent {
-	a := agent.Agent{Model: model, Tools: slices.Clone(s.Brief.Tools)}
+	a := agent.Agent{Model: model, Tools: slices.Clone(s.Brief.Tools), Limits: agent.Limits{Time: s.Brief.Time}}
 	if customer, ok := s.World.(Customer); ok {
 		a.OnText = customer.Reply
 	}

@@ -70,6 +70,8 @@ type upload struct {
 	// Arguments by command, for what runs before and after the script.
 	before, after map[string][]string
 	entries       int
+	// datedFolders get their times last, because writing in a folder changes its time.
+	datedFolders strings.Builder
 }
 
 func put(ctx context.Context, l *link, dir string, files fs.FS) error {
@@ -90,6 +92,9 @@ func put(ctx context.Context, l *link, dir string, files fs.FS) error {
 	if err == nil {
 		err = u.flush()
 	}
+	if err == nil && u.datedFolders.Len() > 0 {
+		err = u.send(u.datedFolders.String())
+	}
 	if err != nil {
 		return fmt.Errorf("copying files to %s in the sandbox: %w", dir, err)
 	}
@@ -104,6 +109,10 @@ func (u *upload) add(files fs.FS, name string, entry fs.DirEntry) error {
 		return err
 	case entry.IsDir():
 		u.before["mkdir -p"] = append(u.before["mkdir -p"], word)
+		if !info.ModTime().IsZero() {
+			// A folder that was there already may be another user's.
+			fmt.Fprintf(&u.datedFolders, "touch -d @%d %s || :\n", info.ModTime().Unix(), word)
+		}
 		return nil
 	case entry.Type()&fs.ModeSymlink != 0:
 		target, err := fs.ReadLink(files, name)
