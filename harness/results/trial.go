@@ -40,6 +40,8 @@ type Trial struct {
 	Key
 	// Tasks are the ids of the planned tasks.
 	Tasks []string `json:"tasks"`
+	// SuiteSize is the number of tasks in the whole suite, or zero if that is unknown.
+	SuiteSize int `json:"suite_size,omitempty"`
 
 	// Conditions are equal between the arms of a fair comparison, and Treatment is what differs.
 	// Neither may change when a trial is resumed.

@@ -1,0 +1,264 @@
+package stats
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agentrt-go/agentrt/internal/input"
+)
+
+const (
+	maxCSV    = 256 << 20 // about three million rows
+	maxTitles = 50        // lines above the header
+	maxTrial  = 9999
+)
+
+// The columns of a CSV. Those from colValue on may be absent.
+const (
+	colBenchmark = iota
+	colSuite
+	colMethod
+	colTrial
+	colSample
+	colOutcome
+	colValue
+	colModel
+)
+
+var columns = []string{"benchmark", "suite", "method", "trial", "sample_id", "outcome", "value", "model"}
+
+// appWorldID matches the id of one of a scenario's three tasks, and captures the scenario.
+var appWorldID = regexp.MustCompile(`^(.+)_[1-3]$`)
+
+// sheets gathers the arms of CSV files.
+type sheets struct {
+	arms  []*arm
+	byKey map[Key]*arm // with labels in lower case
+}
+
+func newSheets() *sheets { return &sheets{byKey: map[Key]*arm{}} }
+
+func (s *sheets) read(path string) error {
+	text, err := input.ReadText(path, maxCSV)
+	if err != nil {
+		return err
+	}
+	return s.parse(path, text)
+}
+
+func (s *sheets) parse(path, text string) error {
+	if strings.HasPrefix(text, "PK\x03\x04") {
+		return input.Errorf("%s is a workbook or an archive: save the sheet as CSV", path)
+	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	h, err := findHeader(text)
+	if err != nil {
+		return input.Errorf("%s: %w", path, err)
+	}
+	r := csv.NewReader(strings.NewReader(text[h.end:]))
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = h.separator, -1, true, h.separator != '\t'
+	for rows := 0; ; {
+		cells, err := r.Read()
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			return input.Errorf("%s, line %d: %w; quote the whole cell and double the quotes inside it", path, h.line+bad.StartLine, bad.Err)
+		} else if errors.Is(err, io.EOF) {
+			if rows == 0 {
+				return input.Errorf("%s has a header and no rows", path)
+			}
+			return nil
+		}
+		line, _ := r.FieldPos(0)
+		if blank(cells) || h.repeatedBy(cells) {
+			continue
+		}
+		if err := s.add(h, cells, episode{file: &path, line: h.line + line}); err != nil {
+			return input.Errorf("%s, line %d: %w", path, h.line+line, err)
+		}
+		rows++
+	}
+}
+
+// A header says where the rows start, and where each column is (-1 if it is absent).
+type header struct {
+	separator        rune
+	line, end, width int
+	at               []int
+}
+
+func columnName(cell string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool {
+		return strings.ContainsRune(" _-\u00a0\ufeff", r)
+	}), "_")
+}
+
+func findHeader(text string) (header, error) {
+	required := columns[:colValue]
+	missing, nearest, line, end := required, 0, 0, 0
+	for row := range strings.Lines(text) {
+		if line, end = line+1, end+len(row); line > maxTitles || len(row) > 1<<16 {
+			break
+		}
+		for _, separator := range ",;\t|" {
+			r := csv.NewReader(strings.NewReader(row))
+			r.Comma, r.LazyQuotes, r.TrimLeadingSpace = separator, true, separator != '\t'
+			names, _ := r.Read() // a line that does not parse is a title
+			for i := range names {
+				names[i] = columnName(names[i])
+			}
+			absent := slices.DeleteFunc(slices.Clone(required), func(c string) bool { return slices.Contains(names, c) })
+			if len(absent) < len(missing) {
+				missing, nearest = absent, line
+			}
+			if len(absent) > 0 {
+				continue
+			}
+			h := header{separator: separator, line: line, end: end, width: len(names)}
+			for _, c := range columns {
+				i := slices.Index(names, c)
+				if i >= 0 && slices.Contains(names[i+1:], c) {
+					return h, fmt.Errorf("line %d has two columns named %s: delete one", line, c)
+				}
+				h.at = append(h.at, i)
+			}
+			return h, nil
+		}
+	}
+	layout := strings.Join(columns[:colModel], ",")
+	if len(missing) <= len(required)/2 {
+		return header{}, fmt.Errorf("the header on line %d lacks %s; the layout is %s", nearest, strings.Join(missing, " and "), layout)
+	}
+	return header{}, fmt.Errorf("none of the first %d lines is the header %s; name a CSV file in that layout, or a run's folder", maxTitles, layout)
+}
+
+// cell returns a column's text, without the apostrophe that keeps a spreadsheet from running it.
+func (h header) cell(cells []string, column int) string {
+	i := h.at[column]
+	if i < 0 || i >= len(cells) {
+		return ""
+	}
+	text := strings.TrimSpace(cells[i])
+	if len(text) > 1 && text[0] == '\'' && strings.ContainsRune("=+-@", rune(text[1])) {
+		return text[1:]
+	}
+	return text
+}
+
+func (h header) repeatedBy(cells []string) bool {
+	return strings.EqualFold(h.cell(cells, colTrial), "trial") && strings.EqualFold(h.cell(cells, colOutcome), "outcome")
+}
+
+func blank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(c string) bool { return strings.TrimSpace(c) != "" })
+}
+
+func (s *sheets) add(h header, cells []string, e episode) (err error) {
+	if len(cells) > h.width && !blank(cells[h.width:]) {
+		return fmt.Errorf("it has %d cells and the header has %d; quote any cell that holds %q, a decimal comma too", len(cells), h.width, h.separator)
+	}
+	var row [colModel + 1]string
+	for c := range row {
+		row[c] = h.cell(cells, c)
+		if row[c] == "" && c < colValue {
+			return fmt.Errorf("%s is empty: fill it in, or delete the line", columns[c])
+		} else if !utf8.ValidString(row[c]) {
+			return fmt.Errorf("%s %.60q is not UTF-8: save the file as CSV UTF-8", columns[c], row[c])
+		}
+	}
+	if e.trial, e.success, e.score, err = parseNumbers(row[colTrial], row[colOutcome], row[colValue]); err != nil {
+		return err
+	}
+	method := canonicalMethod(row[colMethod])
+	key := Key{canonicalEnv(row[colBenchmark]), strings.ToLower(row[colSuite]), row[colModel], method, method}
+	folded := Key{Env: key.Env, Suite: key.Suite, Model: key.Model, Arm: strings.ToLower(method)}
+	a := s.byKey[folded]
+	if a == nil {
+		if len(s.arms) == maxArms {
+			return fmt.Errorf("there are more than %d combinations of suite and method; check that the columns are in the header's order", maxArms)
+		}
+		a = newArm(key, *e.file)
+		s.byKey[folded], s.arms = a, append(s.arms, a)
+	}
+	task := row[colSample]
+	earlier := a.tasks[task]
+	i, duplicate := slices.BinarySearchFunc(earlier, e.trial, func(e episode, trial int) int { return cmp.Compare(e.trial, trial) })
+	if duplicate {
+		return fmt.Errorf("duplicate of %s, line %d (suite %.60q, method %.60q, trial %d, sample_id %.200q): delete one",
+			*earlier[i].file, earlier[i].line, a.Suite, a.Arm, e.trial, task)
+	}
+	if earlier == nil && a.Env == "appworld" {
+		if m := appWorldID.FindStringSubmatch(task); m != nil {
+			a.cluster[task] = m[1]
+		}
+	}
+	a.numbers[e.trial], a.tasks[task] = true, slices.Insert(earlier, i, e)
+	return nil
+}
+
+func parseNumbers(trial, outcome, value string) (number int, success bool, score float64, err error) {
+	n := decimal(trial)
+	if n != math.Trunc(n) || n < 0 || n > maxTrial {
+		return 0, false, 0, fmt.Errorf("trial %.40q is not a whole number from 0 to %d", trial, maxTrial)
+	}
+	switch score = decimal(outcome); {
+	case score == 1, strings.EqualFold(outcome, "true"), strings.EqualFold(outcome, "yes"):
+		success, score = true, 1
+	case score == 0, strings.EqualFold(outcome, "false"), strings.EqualFold(outcome, "no"):
+		score = 0
+	default:
+		return 0, false, 0, fmt.Errorf("outcome %.40q is neither 0 nor 1; partial credit belongs in value", outcome)
+	}
+	if value != "" && !strings.EqualFold(value, outcome) {
+		if score = decimal(value); math.IsNaN(score) || score < 0 || score > 1 {
+			return 0, false, 0, fmt.Errorf("value %.40q is not a number from 0 to 1; leave it empty to use the outcome", value)
+		}
+	}
+	return int(n), success, score, nil
+}
+
+// decimal reads a number with a decimal point or comma, or a percentage. Anything else is NaN.
+func decimal(text string) float64 {
+	text, percent := strings.CutSuffix(text, "%")
+	x, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
+	if err != nil {
+		return math.NaN()
+	} else if percent {
+		return x / 100
+	}
+	return x
+}
+
+func canonicalEnv(name string) string {
+	if name = strings.ToLower(name); name == "tau3" {
+		return "tau2"
+	}
+	return name
+}
+
+// canonicalMethod maps aliases and WikiTrace's export labels to agentrt's names. An outside method
+// keeps its own.
+func canonicalMethod(label string) string {
+	const descend = "rci-preload-usermem-descend-sourcecheck"
+	switch name := strings.ToLower(label); name {
+	case "no_memory", "no memory":
+		return "no-memory"
+	case "kinj", "00i-inject":
+		return "insights-only"
+	case "wikitrace-descend", descend, descend + "2", descend + "3":
+		return "wikitrace"
+	case "daedalus-bank":
+		return "daedalus"
+	case "no-memory", "insights-only", "insights-labelled", "wikitrace", "daedalus", "daedalus-curated", "daedalus-trace",
+		"awm", "expel", "autoguide", "erl", "reasoningbank", "ace", "preping":
+		return name
+	}
+	return label
+}

@@ -1,0 +1,150 @@
+package stats
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+const (
+	alpha = 0.05
+	power = 0.8
+	draws = 10_000 // of each bootstrap and permutation test
+	// fewClusters is the number of differing clusters below which no exact test can reach alpha, and
+	// their spread says little about the clusters that were not drawn.
+	fewClusters = 6
+)
+
+// A Pair is one task's result under two arms, each from 0 to 1 and averaged over its trials.
+type Pair struct {
+	Arm, Baseline float64
+	// Cluster is shared by tasks that are not independent. Empty means that the task stands alone.
+	Cluster string
+}
+
+// A Difference is the mean of Arm minus Baseline over some pairs.
+type Difference struct {
+	Mean float64
+	// Lo and Hi bound a 95% interval, which never has zero width.
+	Lo, Hi float64
+	// P is the two-sided p-value of a sign-flip test over clusters.
+	P float64
+	// Clusters counts the independent units, and Differing those in which the arms differ.
+	Clusters, Differing int
+}
+
+// Paired compares two arms. The interval is Student's, with a cluster-robust error, and is widened
+// where too few clusters vary to show their spread. The seed fixes the test's draws.
+//
+// With fewer than two clusters it returns an error that gives the reason, and only Mean is set.
+func Paired(pairs []Pair, seed uint64) (Difference, error) {
+	var sums, sizes []float64
+	var d Difference
+	at := map[string]int{}
+	for _, p := range pairs {
+		if !(p.Arm >= 0 && p.Arm <= 1 && p.Baseline >= 0 && p.Baseline <= 1) {
+			return Difference{}, fmt.Errorf("a pair has %v and %v, and both must be from 0 to 1", p.Arm, p.Baseline)
+		}
+		i, seen := at[p.Cluster]
+		if !seen || p.Cluster == "" {
+			i, sums, sizes = len(sums), append(sums, 0), append(sizes, 0)
+			at[p.Cluster] = i
+		}
+		sums[i], sizes[i], d.Mean = sums[i]+p.Arm-p.Baseline, sizes[i]+1, d.Mean+p.Arm-p.Baseline
+	}
+	n, g := float64(len(pairs)), float64(len(sums))
+	d.Mean = tidy(d.Mean / max(n, 1))
+	if d.Clusters = len(sums); d.Clusters < 2 {
+		return d, fmt.Errorf("an interval needs at least 2 independent tasks, and there is %d", d.Clusters)
+	}
+	squares, commonest, counts := 0.0, 0, map[float64]int{}
+	for i, sum := range sums {
+		squares += math.Pow(sum-d.Mean*sizes[i], 2)
+		value := tidy(sum / sizes[i])
+		counts[value]++
+		commonest = max(commonest, counts[value])
+	}
+	half := student(1-alpha/2, d.Clusters) * math.Sqrt(squares*g/(g-1)) / n
+	d.Lo, d.Hi = max(d.Mean-half, -1), min(d.Mean+half, 1)
+	if d.Clusters-commonest < fewClusters {
+		// Up to this share of clusters could be at either extreme without one being drawn.
+		unseen := 1 - math.Pow(alpha/2, 1/g)
+		d.Lo, d.Hi = min(d.Lo, d.Mean-unseen*(1+d.Mean)), max(d.Hi, d.Mean+unseen*(1-d.Mean))
+	}
+	d.Differing, d.P = d.Clusters-counts[0], signFlip(sums, seed)
+	return d, nil
+}
+
+// tidy removes rounding error, so that equal fractions compare as equal and zero has no sign.
+func tidy(x float64) float64 { return math.Round(x*1e12)/1e12 + 0 }
+
+func student(p float64, clusters int) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(clusters - 1)}.Quantile(p)
+}
+
+// signFlip returns the chance of a total as far from zero as that of sums, were each one's sign a
+// coin toss. Where all have one size this is McNemar's exact test, and needs no draws.
+func signFlip(sums []float64, seed uint64) float64 {
+	total, bySize := 0.0, map[float64]int{}
+	for _, sum := range sums {
+		if size := tidy(math.Abs(sum)); size > 0 {
+			total += sum
+			bySize[size]++
+		}
+	}
+	sizes := slices.Sorted(maps.Keys(bySize))
+	switch len(sizes) {
+	case 0:
+		return 1
+	case 1:
+		n := float64(bySize[sizes[0]])
+		return min(1, 2*distuv.Binomial{N: n, P: 0.5}.CDF(math.Round((n-math.Abs(total)/sizes[0])/2)))
+	}
+	rng, totals := rand.NewPCG(seed, 0), make([]float64, draws)
+	for _, size := range sizes {
+		n := bySize[size]
+		for i := range totals {
+			heads := 0
+			for left := n; left > 0; left -= 64 {
+				heads += bits.OnesCount64(rng.Uint64() >> max(64-left, 0))
+			}
+			totals[i] += size * float64(2*heads-n)
+		}
+	}
+	extreme := 1.0 // the observed signs count as one draw
+	for _, t := range totals {
+		if math.Abs(t) >= math.Abs(total)-1e-7 {
+			extreme++
+		}
+	}
+	return extreme / (draws + 1)
+}
+
+// detectable returns the smallest true difference that a run like this one would find four times
+// in five, when it is one of so many comparisons.
+func (d Difference) detectable(comparisons int) float64 {
+	se := max(d.Hi-d.Mean, d.Mean-d.Lo) / student(1-alpha/2, d.Clusters)
+	return se * (student(1-alpha/2/float64(comparisons), d.Clusters) + student(power, d.Clusters))
+}
+
+// Holm returns p-values corrected by Holm's method, so that the chance of any false finding among
+// them is no more than the level that they are compared with.
+func Holm(p []float64) []float64 {
+	sorted := slices.Sorted(slices.Values(p))
+	steps, most := make([]float64, len(p)), 0.0
+	for i, x := range sorted {
+		most = max(most, min(1, x*float64(len(p)-i)))
+		steps[i] = most
+	}
+	adjusted := make([]float64, len(p))
+	for i, x := range p {
+		rank, _ := slices.BinarySearch(sorted, x)
+		adjusted[i] = steps[rank]
+	}
+	return adjusted
+}
