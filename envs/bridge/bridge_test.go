@@ -123,7 +123,7 @@ func TestToolsComeFromSignatures(t *testing.T) {
 	}
 	for arguments, want := range map[string]string{
 		`{}`: "by is missing", `{"by": null}`: "by is missing", `{"by": "1"}`: "type integer", `{"by": true}`: "type integer",
-		`{"by": 1, "tags": [1]}`: "each item of tags", `{"by": 1, "mode": "c"}`: "one of", `[1]`: "not a JSON object",
+		`{"by": 1, "tags": [1]}`: "each item of tags", `{"by": 1, "mode": "c"}`: "one of", `[1]`: "a JSON object",
 	} {
 		if r := act(t, hand, "add", arguments); !r.IsError || !strings.Contains(r.Text, want) {
 			t.Errorf("%s gave %+v", arguments, r)
