@@ -62,6 +62,8 @@ func TestBadDataIsNamed(t *testing.T) {
 		{tasksFile, `"evaluation_criteria"`, `"criteria"`, "evaluation_criteria"},
 		{tasksFile, `"initial_state": null`, `"initial_state": {}`, "task 0 cannot be played"},
 		{tasksFile, `"DB"`, `"ENV_ASSERTION"`, "task 0 cannot be played"},
+		{tasksFile, `"cancel_pending_order"`, `"cancel_order"`, `gold action "cancel_order"`},
+		{tasksFile, `"actions"`, `"steps"`, "no list of gold actions"},
 		{splitFile, `"4"`, `"9"`, `suite "test" names task "9"`},
 		{splitFile, `"4"`, `4`, "ids in quotes"},
 	} {

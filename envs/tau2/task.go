@@ -77,6 +77,14 @@ func (t *task) unplayable() string {
 			return fmt.Sprintf("its reward_basis has %q, and only DB, NL_ASSERTION, COMMUNICATE and ACTION are graded", basis)
 		}
 	}
+	for _, a := range t.Criteria.Actions {
+		if !retail.IsTool(a.Name) || !gjson.ParseBytes(a.Arguments).IsObject() {
+			return fmt.Sprintf("its gold action %.80q needs the name of a retail tool and an object of arguments", a.Name)
+		}
+	}
+	if t.counts(basisDB) && t.Criteria.Actions == nil { // upstream would pass any database
+		return "it has no list of gold actions; write [] if nothing should change"
+	}
 	if t.InitialState != nil {
 		return "it has an initial_state, and retail tasks must start from db.json"
 	}

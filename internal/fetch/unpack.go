@@ -103,7 +103,7 @@ func (u *unpacker) tar(ctx context.Context, file *os.File) error {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }
 	for ctx.Err() == nil {
 		header, err := archive.Next()
-		if err == io.EOF { // gzip's checksum comes after the padding
+		if errors.Is(err, io.EOF) { // gzip's checksum comes after the padding
 			_, err = io.Copy(io.Discard, io.LimitReader(stream, 16<<20))
 			return err
 		} else if err != nil {

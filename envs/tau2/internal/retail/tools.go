@@ -154,7 +154,8 @@ func (t tool) bind(object json.RawMessage) (arguments, error) {
 			missing = append(missing, "'"+p.name+"'")
 		}
 	}
-	n, list := len(missing), ""
+	var list string
+	n := len(missing)
 	switch n {
 	case 0:
 		return args, nil
