@@ -22,6 +22,8 @@ type Stage struct {
 	Mounts []sandbox.Mount
 	// CommandTimeout bounds one shell command. Zero means 90 seconds.
 	CommandTimeout time.Duration
+	// WrapShell, if not nil, wraps the tools bash and read.
+	WrapShell func(agent.Tool) agent.Tool
 }
 
 // A Seat is an open world with the agent's shell beside it: all that a player needs, whether it is
@@ -51,6 +53,9 @@ func (s Stage) Open(ctx context.Context, env Env, task Task) (*Seat, error) {
 	seat.Brief.Goal = cmp.Or(seat.Brief.Goal, seat.Brief.Opening)
 	if host.Backend != nil {
 		for _, tool := range ShellTools(host.Shell(sandbox.Spec{}), s.CommandTimeout) {
+			if s.WrapShell != nil {
+				tool = s.WrapShell(tool)
+			}
 			if _, taken := seat.tool(tool.Name); !taken {
 				seat.Brief.Tools = append(slices.Clip(seat.Brief.Tools), tool)
 			}

@@ -53,20 +53,35 @@ func (b Builder) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 // Compile adds episodes to draft, with the lessons that each yields, through a Lab's journal.
 func (b Builder) Compile(ctx context.Context, lab *memory.Lab, draft *memory.Draft, episodes []memory.Episode) error {
 	failures := make([]error, len(episodes))
-	replies, err := memory.Wave(len(episodes), func(i int) (*compilation, error) {
-		c, err := b.ask(ctx, lab.Model("compile/"+episodes[i].Task, "compiler"), lab.Prompts, episodes[i])
-		if kind := agent.FaultOf(err); errors.Is(err, memory.ErrUnusable) || kind == agent.FaultRejected || kind == agent.FaultOverflow {
-			failures[i] = err
-			return nil, nil
-		}
-		return c, err
+	replies, _ := memory.Wave(len(episodes), func(i int) (c *compilation, _ error) {
+		c, failures[i] = b.ask(ctx, lab.Model("compile/"+episodes[i].Task, "compiler"), lab.Prompts, episodes[i])
+		return c, nil
 	})
-	if err != nil {
+	if err := cmp.Or(context.Cause(ctx), blocking(failures)); err != nil {
 		return err
 	}
 	for i, e := range episodes {
-		if id := b.add(draft, e, replies[i]); failures[i] != nil {
-			draft.Notes = append(draft.Notes, fmt.Sprintf("%s (%s) gave no lessons: its compilation failed: %v", id, e.Task, failures[i]))
+		if failures[i] == nil {
+			b.add(draft, e, replies[i])
+			continue
+		}
+		draft.Notes = append(draft.Notes, fmt.Sprintf("%s (%s) gave no lessons: its compilation failed: %v", draft.Add(e), e.Task, failures[i]))
+	}
+	return nil
+}
+
+// blocking returns the failure, if any, that should stop the build. One that is particular to an
+// episode does not. Nor does a provider that kept failing on one episode while it served others, but
+// on more it is an outage, and a memory with holes in it would understate the method.
+func blocking(failures []error) error {
+	outages := 0
+	for _, err := range failures {
+		switch kind := agent.FaultOf(err); {
+		case err == nil, errors.Is(err, memory.ErrUnusable), kind == agent.FaultRejected, kind == agent.FaultOverflow:
+		case kind == agent.FaultTransient && outages == 0 && len(failures) > 1:
+			outages++
+		default:
+			return err
 		}
 	}
 	return nil
@@ -145,11 +160,7 @@ func (b Builder) ask(ctx context.Context, model agent.Model, set prompts.Set, e 
 	}
 }
 
-// add adds an episode and what c, which may be nil, made of it.
-func (b Builder) add(draft *memory.Draft, e memory.Episode, c *compilation) string {
-	if c == nil {
-		return draft.Add(e)
-	}
+func (b Builder) add(draft *memory.Draft, e memory.Episode, c *compilation) {
 	_, points := c.points(e.Success)
 	e.Analysis = &memory.Analysis{Title: c.Title, Description: c.Description, Points: points}
 	id := draft.Add(e)
@@ -158,5 +169,4 @@ func (b Builder) add(draft *memory.Draft, e memory.Episode, c *compilation) stri
 			Title: insight.Title, Text: insight.Guideline, When: insight.Applicability, Topic: e.Labels[envs.LabelType], Evidence: []string{id},
 		})
 	}
-	return id
 }

@@ -1,0 +1,239 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+const maxTrials = 1000
+
+// An arm is an Arm, resolved.
+type arm struct {
+	Arm
+	method memory.Method // with the arm's settings applied
+	advise json.RawMessage
+	needs  memory.Needs
+	models map[string]Model
+	trials []int
+	given  *memory.Memory // if the user supplied one
+	build  *build         // otherwise, if it has a memory
+}
+
+// A build is how an arm's memory is made.
+type build struct {
+	builder  memory.Builder
+	plan     memory.Plan
+	training selection
+	practice []envs.Task
+	models   map[string]Model
+	recipe   recipe
+}
+
+// A recipe is everything that decides what a build makes. Equal recipes share one memory.
+type recipe struct {
+	Builder    string                   `json:"builder"`
+	Settings   json.RawMessage          `json:"build,omitempty"`
+	TrainLimit int                      `json:"train_limit,omitempty"`
+	TrainTasks []string                 `json:"train_tasks,omitempty"`
+	Models     map[string]results.Model `json:"models"`
+	EnvVersion map[string]string        `json:"env_version,omitempty"`
+	EnvOptions json.RawMessage          `json:"env_options,omitempty"`
+	Limits     results.Limits           `json:"limits"`
+	Prompts    map[string]string        `json:"prompts"`
+	Seed       int64                    `json:"seed"`
+}
+
+func (p *plan) addArms(ctx context.Context, part *part) error {
+	if p.purpose == toStudy {
+		part.Arms = []Arm{{Method: results.Baseline}}
+	}
+	for _, config := range part.Arms {
+		a, err := p.resolveArm(ctx, part, config)
+		if err != nil {
+			return err
+		}
+		if part.arm(a.Label) != nil {
+			return input.Errorf("two arms are labelled %q: give each a label of its own", a.Label)
+		}
+		part.arms = append(part.arms, a)
+	}
+	if len(part.arms) == 0 {
+		return input.Errorf("no method is named: give --method")
+	}
+	for _, a := range part.arms {
+		if a.MemoryOf != "" {
+			owner := part.arm(a.MemoryOf)
+			if owner == nil || owner.MemoryOf != "" || owner.build == nil && owner.given == nil {
+				return input.Errorf("arm %s: memory_of must be the label of an arm that has a memory of its own, and %q is not", a.Label, a.MemoryOf)
+			}
+			a.build, a.given = owner.build, owner.given
+		}
+		if err := part.checkSeen(a, a.sources()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (part *part) arm(label string) *arm {
+	for _, a := range part.arms {
+		if a.Label == label {
+			return a
+		}
+	}
+	return nil
+}
+
+func (p *plan) resolveArm(ctx context.Context, part *part, config Arm) (a *arm, err error) {
+	a = &arm{Arm: config}
+	if a.method, err = p.rt.Method(config.Method); err != nil {
+		return nil, err
+	}
+	a.Method, a.Label = a.method.Name, cmp.Or(a.Label, a.method.Name)
+	if a.models, err = p.models.resolve(part.Models, config.Models); err != nil {
+		return nil, err
+	}
+	if a.Trials < 0 || a.Trials > maxTrials {
+		return nil, input.Errorf("arm %s: trials must be from 1 to %d", a.Label, maxTrials)
+	}
+	for trial := range cmp.Or(a.Trials, part.Trials, 1) {
+		a.trials = append(a.trials, trial)
+	}
+	if part.Trial != nil {
+		a.trials = []int{*part.Trial}
+	}
+	if err := p.resolveMethod(ctx, part, a); err != nil {
+		return nil, input.Errorf("%s: %w", a.Label, err)
+	}
+	return a, nil
+}
+
+func (p *plan) resolveMethod(ctx context.Context, part *part, a *arm) (err error) {
+	if a.method.Advisor, a.advise, err = configure(a.method.Advisor, a.Advise); err != nil {
+		return err
+	}
+	if planner, ok := a.method.Advisor.(memory.Planner); ok {
+		if a.needs, err = planner.Needs(part.typicalTurns()); err != nil {
+			return err
+		}
+	}
+	if _, ok := a.models[memory.RoleEmbed]; a.needs.Embeddings && !ok {
+		return fmt.Errorf("it needs an embedding model: give --embed-model")
+	}
+	switch {
+	case a.method.Advisor == nil && (a.Memory != "" || a.MemoryOf != "" || canonical(a.Build) != nil):
+		return fmt.Errorf("it uses no memory")
+	case a.method.Advisor == nil, a.MemoryOf != "":
+		return nil
+	case a.Memory != "":
+		if a.given, err = memory.Open(a.Memory); err == nil && len(a.given.Lessons) == 0 {
+			err = fmt.Errorf("the memory %s has no lessons", a.Memory)
+		}
+		if err == nil && a.given.Env != "" && a.given.Env != part.info.Name {
+			p.rt.warn("the memory %s was built on %s, and is used on %s", a.Memory, a.given.Env, part.info.Name)
+		}
+		return err
+	case a.method.Builder == nil:
+		return fmt.Errorf("it builds no memory of its own: give --memory")
+	case !isModel(a.models[memory.RoleAux].Name):
+		return fmt.Errorf("building a memory takes a model, and %w: give --aux-model or --memory", errNoModel)
+	}
+	a.build, err = p.resolveBuild(ctx, part, a)
+	return err
+}
+
+func (p *plan) resolveBuild(ctx context.Context, part *part, a *arm) (b *build, err error) {
+	b = &build{models: a.models}
+	if b.builder, b.recipe.Settings, err = configure(a.method.Builder, a.Build); err != nil {
+		return nil, err
+	}
+	if b.plan, err = b.builder.Plan(0); err != nil {
+		return nil, err
+	}
+	practicer, practises := part.env.(envs.Practicer)
+	switch {
+	case !b.plan.Practice:
+		if b.training, err = part.training(ctx); err == nil {
+			b.plan, err = b.builder.Plan(len(b.training.tasks))
+			b.recipe.TrainLimit = part.TrainLimit
+		}
+	case part.absent != nil:
+	case practises:
+		b.practice, err = practicer.Practice(ctx)
+	}
+	if err == nil && b.plan.Practice && part.absent == nil && len(b.practice) == 0 {
+		err = fmt.Errorf("%s has no practice worlds; daedalus-curated runs the same loop on its training tasks", part.info.Name)
+	}
+	b.recipe.Builder, b.recipe.TrainTasks, b.recipe.Models = b.plan.Name, taskIDs(b.training.tasks), settingsOf(a.models, nil)
+	b.recipe.EnvVersion, b.recipe.EnvOptions, b.recipe.Limits, b.recipe.Seed = part.info.Version, part.source.Options, part.limits(), part.Seed
+	b.recipe.Prompts = promptDigests(part, append([]string{"episode", part.info.Name}, a.method.Prompts...)...)
+	return b, err
+}
+
+// sources returns the tasks that the arm's memory is, or may be, built from.
+func (a *arm) sources() []string {
+	switch {
+	case a.given != nil:
+		return a.given.Sources
+	case a.build != nil:
+		return append(taskIDs(a.build.training.tasks), taskIDs(a.build.practice)...)
+	}
+	return nil
+}
+
+// seen returns the test tasks that are among a memory's sources.
+func (part *part) seen(a *arm, sources []string) map[string]bool {
+	seen := map[string]bool{}
+	if a.given != nil && a.given.Env != "" && a.given.Env != part.info.Name {
+		return seen // ids mean nothing outside their env
+	}
+	sources = slices.Sorted(slices.Values(sources))
+	for _, t := range part.tasks {
+		if _, found := slices.BinarySearch(sources, t.ID); found {
+			seen[t.ID] = true
+		}
+	}
+	return seen
+}
+
+func (part *part) checkSeen(a *arm, sources []string) error {
+	seen := slices.Sorted(maps.Keys(part.seen(a, sources)))
+	if len(seen) == 0 || part.AllowSeen {
+		return nil
+	}
+	return input.Errorf("%s: %d of the test tasks are among those that its memory is built from (%s), so its score would mean nothing: "+
+		"test on other tasks, or insist with --allow-seen, which the results then state", a.Label, len(seen), strings.Join(seen[:min(len(seen), 3)], ", "))
+}
+
+// treatment returns the arm's settings as run.json holds them.
+func (part *part) treatment(a *arm) results.Treatment {
+	if a.method.Advisor == nil {
+		return results.Treatment{}
+	}
+	t := results.Treatment{
+		Advise: a.advise, Prompts: promptDigests(part, a.method.Prompts...), Similarity: cmp.Or(a.models[memory.RoleEmbed].Name, "bm25"),
+		AdviseModels: settingsOf(a.models, func(role string) bool { return role != memory.RoleAgent && role != memory.RoleUser && !isJudge(role) }),
+	}
+	if a.given != nil {
+		t.GivenMemory = a.given.Digest
+		return t
+	}
+	r := a.build.recipe
+	t.Build, t.BuildModels, t.MemoryPerTrial = r.Settings, r.Models, part.MemoryPerTrial
+	t.TrainSuite, t.TrainLimit, t.TrainTasks = a.build.training.suite.Name, r.TrainLimit, r.TrainTasks
+	return t
+}
+
+func (part *part) typicalTurns() int {
+	return min(cmp.Or(part.info.TypicalTurns, 15), part.limits().Turns)
+}

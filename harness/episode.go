@@ -1,0 +1,308 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/tape"
+	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/judge"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/prompts"
+)
+
+// A job is one episode to play, as plain data.
+type job struct {
+	Name    string           `json:"name"` // of its files
+	Source  envs.Source      `json:"source"`
+	Models  map[string]Model `json:"models"`
+	Limits  results.Limits   `json:"limits"`
+	Prompts prompts.Set      `json:"prompts,omitempty"`
+	Seed    int64            `json:"seed"`
+	memory.Attempt
+}
+
+// play plays a job and grades it. If an earlier attempt lacked only its grade, that is all that is
+// paid for. On an error the result says so, and the attempt's files are where the job names them.
+func (d *desk) play(ctx context.Context, env envs.Env, j job) (results.Result, error) {
+	if regrade := d.ungraded(j.Name); regrade != nil && d.replay == nil {
+		result, err := d.attempt(ctx, env, j, regrade)
+		if !errors.Is(err, tape.ErrMiss) {
+			return result, err
+		}
+		if _, err := d.setAside(j.Name); err != nil { // the world does not repeat itself, so the episode must
+			return result, err
+		}
+	}
+	return d.attempt(ctx, env, j, nil)
+}
+
+func (d *desk) attempt(ctx context.Context, env envs.Env, j job, regrade []tape.Entry) (results.Result, error) {
+	s, err := d.open(j.Name, regrade)
+	if err != nil {
+		return results.Result{Status: results.StatusError, Error: err.Error()}, err
+	}
+	e := &episode{job: j, scope: s, models: s.models(j.Models), result: results.Result{Status: results.StatusOK}}
+	// What a world makes of being torn down is no outcome, so a cancelled episode is never graded.
+	if err = e.run(ctx, env); err == nil && ctx.Err() != nil && e.result.Score == 0 {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		e.result = results.Result{Status: results.StatusError, Error: err.Error(), Turns: e.result.Turns, Descended: e.result.Descended}
+	}
+	e.result.Spend, e.result.Roles = s.spent()
+	// The end of the transcript is what marks an episode finished, so the tape must be safe before it.
+	failure := s.tape.Sync()
+	if failure == nil {
+		failure = s.write(results.Record{Event: agent.Event{Kind: results.KindEnd, Turn: e.result.Turns}, End: &e.result})
+	}
+	return e.result, errors.Join(err, failure, s.close())
+}
+
+// An episode is one attempt at a job.
+type episode struct {
+	job
+	scope  *scope
+	models memory.Models
+	result results.Result
+
+	mounted  bool
+	advice   memory.Advice
+	injected []bool       // for each message, whether the runtime added it
+	calls    []agent.Call // of the latest reply, still to be answered
+}
+
+func (e *episode) run(ctx context.Context, env envs.Env) error {
+	advisor, err := e.advisor()
+	if err != nil {
+		return err
+	}
+	stage := e.scope.stage(e.models, e.Limits, e.Prompts)
+	if !isModel(e.Models[memory.RoleAgent].Name) {
+		stage.Host.User, stage.Host.Judge = nil, nil
+	}
+	if mounter, ok := advisor.(memory.Mounter); ok && stage.Host.Backend != nil {
+		stage.Mounts = mounter.Mounts(e.Memory)
+		e.mounted = len(stage.Mounts) > 0
+	}
+	seat, err := stage.Open(ctx, env, e.Task)
+	if err != nil {
+		return err
+	}
+	defer seat.Close() // the grade stands, even if the world leaves badly
+
+	if err := e.advise(ctx, advisor, seat.Brief); err != nil {
+		return fmt.Errorf("the advisor: %w", err)
+	}
+	run, err := e.act(ctx, seat)
+	e.result.Turns, e.result.EndedBy = run.Turns, run.EndedBy
+	if err != nil {
+		return err
+	}
+	if err := e.scope.tape.Grading(); err != nil {
+		return err
+	}
+	if err := e.grade(ctx, seat, run); err != nil {
+		return fmt.Errorf("grading: %w", err)
+	}
+	return e.scope.tape.Graded(tape.Outcome{Success: e.result.Success, Score: e.result.Score, EndedBy: e.result.EndedBy})
+}
+
+func (s *scope) stage(models memory.Models, limits results.Limits, set prompts.Set) envs.Stage {
+	return envs.Stage{
+		Host:           envs.Host{Backend: s.desk.rt.Backend, User: models.Roles[memory.RoleUser], Judge: models.Roles[memory.RoleJudge], Prompts: set, Steps: limits.Steps},
+		CommandTimeout: seconds(limits.CommandSeconds),
+		WrapShell:      s.recordShell,
+	}
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
+
+func (e *episode) advisor() (memory.Advisor, error) {
+	if e.Memory == nil {
+		return nil, nil
+	}
+	method, err := e.scope.desk.rt.Method(e.Method)
+	if err != nil {
+		return nil, err
+	}
+	advisor, _, err := configure(method.Advisor, e.Settings)
+	return advisor, err
+}
+
+func (e *episode) advise(ctx context.Context, advisor memory.Advisor, brief envs.Brief) (err error) {
+	if advisor != nil {
+		seed := fnv.New64a()
+		fmt.Fprint(seed, e.Seed, " ", e.Task.ID)
+		e.advice, err = advisor.Advise(ctx, memory.Situation{
+			Memory: e.Memory, Goal: brief.Goal, Labels: e.Task.Labels, Mounted: e.mounted, Models: e.models, Prompts: e.Prompts, Seed: seed.Sum64(),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	e.advice.System = memory.Advice{System: e.Advice}.SystemPrompt(e.advice.System)
+	e.result.Shown = len(e.advice.Shown)
+	start := results.Start{Task: e.Task.ID, Labels: e.Task.Labels, Goal: brief.Goal, Instructions: brief.Instructions, Opening: brief.Opening, Advice: e.advice}
+	for _, tool := range brief.Tools {
+		start.Tools = append(start.Tools, tool.ToolSpec)
+	}
+	return e.scope.write(results.Record{Event: agent.Event{Kind: results.KindStart}, Start: &start})
+}
+
+// opening returns the messages that an episode starts with.
+func opening(brief envs.Brief, advice memory.Advice) []agent.Message {
+	messages := []agent.Message{agent.System(advice.SystemPrompt(memory.Advice{System: brief.Hints}.SystemPrompt(brief.Instructions)))}
+	if brief.Greeting != "" {
+		messages = append(messages, agent.Message{Role: agent.RoleAssistant, Text: brief.Greeting})
+	}
+	return append(messages, agent.User(advice.FirstMessage(brief.Opening)))
+}
+
+// act lets the agent work. The Run that it returns shows no sign of the advice, so that a grader
+// cannot tell one arm from another by it.
+func (e *episode) act(ctx context.Context, seat *envs.Seat) (run agent.Run, err error) {
+	messages := opening(seat.Brief, e.advice)
+	if name := e.Models[memory.RoleAgent].Name; isModel(name) {
+		run, err = e.converse(ctx, seat, messages)
+	} else {
+		run, err = e.playWithoutModel(ctx, seat, messages, name)
+	}
+	if err != nil {
+		return run, err
+	}
+	plain := opening(seat.Brief, memory.Advice{})
+	for i, m := range run.Messages {
+		if i >= len(messages) && !e.injected[i] {
+			plain = append(plain, m)
+		}
+	}
+	run.Messages = plain
+	return run, nil
+}
+
+func (e *episode) converse(ctx context.Context, seat *envs.Seat, messages []agent.Message) (run agent.Run, err error) {
+	a := seat.Agent(e.models.Agent)
+	a.Tools, a.BeforeTurn, a.OnEvent = append(a.Tools, e.advice.Tools...), e.advice.BeforeTurn, e.record
+	a.Limits = agent.Limits{Turns: e.Limits.Turns, Time: seconds(e.Limits.Seconds), Output: e.Limits.Output}
+	if !seat.Brief.EndsOnText {
+		a.Nudges = *e.Limits.Nudges
+		if a.Nudge, err = e.Prompts.Render("episode/nudge", nil); err != nil {
+			return run, err
+		}
+	}
+	if run, err = a.Run(ctx, messages...); err != nil || e.advice.Closing == "" || run.EndedBy == agent.EndedByContext {
+		return run, err
+	}
+	return run, e.askClosing(ctx, a, run)
+}
+
+func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Seat, messages []agent.Message, name string) (agent.Run, error) {
+	hand := envs.Hand{Seat: seat, Run: agent.Run{Messages: messages}, OnEvent: e.record}
+	for _, m := range messages {
+		if err := e.record(agent.Event{Kind: agent.EventMessage, Message: &m}); err != nil {
+			return hand.Run, err
+		}
+	}
+	if name == ModelOracle {
+		if _, ok := seat.World.(envs.Oracle); !ok {
+			return hand.Run, input.Errorf("this env has no reference solution for --model oracle to play")
+		}
+		if err := hand.PlayOracle(ctx); err != nil {
+			return hand.Run, fmt.Errorf("the reference solution: %w", err)
+		}
+	}
+	if hand.Run.EndedBy == "" {
+		hand.Run.EndedBy = agent.EndedByAgent
+	}
+	return hand.Run, nil
+}
+
+// askClosing asks the advisor's closing question. A conversation too long for it goes without.
+func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) error {
+	question := agent.User(e.advice.Closing)
+	req := agent.Request{Messages: append(slices.Clone(run.Messages), question)}
+	for i, m := range req.Messages {
+		if m.Role == agent.RoleTool {
+			req.Messages[i].Text = agent.Clip(m.Text, e.Limits.Output)
+		}
+	}
+	for _, tool := range a.Tools {
+		req.Tools = append(req.Tools, tool.ToolSpec) // so that the cached prefix still matches
+	}
+	reply, err := a.Model.Complete(ctx, req)
+	if agent.FaultOf(err) == agent.FaultOverflow {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(
+		e.scope.write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &question}}),
+		e.scope.write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &reply.Message, Usage: &reply.Usage, Cost: reply.Cost}}))
+}
+
+// record writes an event to the transcript, and notes descents.
+func (e *episode) record(event agent.Event) error {
+	record := results.Record{Event: event}
+	if event.Kind == agent.EventMessage {
+		e.injected = append(e.injected, event.Injected)
+		if m := event.Message; m.Role != agent.RoleTool {
+			e.calls = m.Calls
+		} else if len(e.calls) > 0 {
+			call := e.calls[0]
+			e.calls = e.calls[1:]
+			if e.mounted || slices.ContainsFunc(e.advice.Tools, func(t agent.Tool) bool { return t.Name == call.Name }) {
+				record.Opened = memory.Opened(call)
+				e.result.Descended = e.result.Descended || len(record.Opened) > 0
+			}
+		}
+	}
+	return e.scope.write(record)
+}
+
+func (e *episode) grade(ctx context.Context, seat *envs.Seat, run agent.Run) (err error) {
+	judges, c := max(e.Judges, e.Limits.Judges), judge.Case{Instruction: e.Task.Instruction, Conditions: e.Task.Conditions}
+	if describer, ok := seat.World.(envs.Describer); ok && len(c.Conditions) > 0 && judges > 1 {
+		if c.Changes, err = describer.Changes(ctx); err != nil {
+			return err
+		}
+	}
+	outcome, err := seat.World.Grade(ctx, run)
+	if err != nil {
+		return err
+	}
+	if len(c.Conditions) > 0 {
+		if e.models.For(memory.RoleJudge) == nil {
+			return input.Errorf("this task is graded by a judge, and %w: give --aux-model", errNoModel)
+		}
+		c.Turns = memory.TurnsOf(run.Messages)
+		success, verdicts, err := judge.Vote(ctx, e.models, e.Prompts, c, judges)
+		if err != nil {
+			return err
+		}
+		outcome.Success, outcome.Score, e.result.GradedBy = success, 0, judge.GradedBy
+		if success {
+			outcome.Score = 1
+		}
+		outcome.Info = map[string]any{"verdicts": verdicts, "world": outcome.Info}
+	}
+	if math.IsNaN(outcome.Score) || outcome.Score < 0 || outcome.Score > 1 {
+		return fmt.Errorf("the env gave the score %v, which is not from 0 to 1", outcome.Score)
+	}
+	e.result.Success, e.result.Score, e.result.Steps = outcome.Success, outcome.Score, outcome.Steps
+	// Through JSON, so that a row is the same whether it is written now or from the transcript later.
+	info, err := json.Marshal(outcome.Info)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(info, &e.result.Info)
+}

@@ -1,0 +1,187 @@
+// Package harness runs experiments: it builds the memories that are missing, runs methods side by
+// side on the same tasks, and keeps everything in a folder that survives any interruption.
+//
+// A [Runtime] holds what can be run: envs, methods, a sandbox and a way to reach models. An
+// [Experiment] is plain data that says what to run. Running it again resumes it, and no finished
+// episode or journaled call is paid for twice. Package harness/results reads the folder, and
+// harness/stats compares its arms.
+package harness
+
+import (
+	"encoding/json"
+	"io/fs"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/retry"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/prompts"
+	"github.com/agentrt-go/agentrt/sandbox"
+)
+
+// Two names of a model need none: one plays the env's reference solution, and one does nothing.
+const (
+	ModelOracle = "oracle"
+	ModelNop    = "nop"
+)
+
+const (
+	defaultBudget      = 10
+	defaultConcurrency = 4
+	defaultAttempts    = 8
+)
+
+// A Runtime is what experiments run on. Its methods do not change it.
+type Runtime struct {
+	Envs []envs.Kind
+	// Methods are offered beside no-memory, which is always there.
+	Methods []memory.Method
+	// Backend runs the agent's shell. With none, the agent has only the env's tools.
+	Backend sandbox.Backend
+	// Connect returns a model's client, without calling it.
+	Connect func(Model) (Connection, error)
+	// Version is stored with results.
+	Version string
+
+	// Progress, Warn and Watch may be nil, and may be called from several goroutines at once.
+	Progress func(Progress)
+	Warn     func(text string)
+	// Watch sees each line of each transcript as it is written.
+	Watch func(transcript string, record results.Record)
+}
+
+// A Connection reaches one model.
+type Connection struct {
+	Model    agent.Model
+	Embedder agent.Embedder
+	// Unusable, such as for a missing key, stops a run before it starts, but not a dry run or a replay.
+	Unusable error
+
+	Price *agent.Price // nil if unknown
+	// Hosted says that calls cost money, and Billed that each reply says how much. A hosted model
+	// with neither a price nor a bill cannot be held to a budget, and is refused under one.
+	Hosted, Billed bool
+	// Context is the model's window in tokens, or zero if unknown.
+	Context int
+}
+
+// An Experiment is one or more comparisons that share a folder, a budget and a pool.
+type Experiment struct {
+	// Out is the run folder. Empty means "runs".
+	Out string
+	// Budget caps what the folder's ledger may reach, in US dollars. Nil means 10, and math.Inf(1) no cap.
+	Budget *float64
+	// Concurrency is how many episodes and builders' calls run at once. Zero means 4.
+	Concurrency int
+	// Retry says how a failed call is repeated. Here zero Attempts means 8, about half a minute; the
+	// episode is then tried once more.
+	Retry retry.Config
+	// Replay, if not nil, is a run folder from which every model reply is taken.
+	Replay fs.FS
+
+	Comparisons []Comparison
+}
+
+// A Comparison runs arms on the same tasks of one env.
+type Comparison struct {
+	// Env is a name, or a name and an argument such as harbor:DIR. Data and Options are as in [envs.Source].
+	Env     string          `json:"env,omitempty"`
+	Data    string          `json:"data,omitempty"`
+	Options json.RawMessage `json:"options,omitempty"`
+
+	// Suite is a suite's name, or the path of a .json file of generated tasks. Empty means the env's default.
+	Suite string `json:"suite,omitempty"`
+	// Tasks, if any, are the only ones to test on. Without a Suite they are looked for in every suite.
+	Tasks []string `json:"tasks,omitempty"`
+	// Limit and TrainLimit sample the suites, as [envs.Sample] does.
+	Limit      int    `json:"limit,omitempty"`
+	TrainSuite string `json:"train_suite,omitempty"`
+	TrainLimit int    `json:"train_limit,omitempty"`
+	Seed       int64  `json:"seed,omitempty"`
+	// AllowSeen permits testing on tasks that a memory was built from. Their rows say so.
+	AllowSeen bool `json:"allow_seen,omitempty"`
+
+	// Trials runs trials 0 to Trials-1; zero means one. Trial, if not nil, runs only that one.
+	Trials         int  `json:"trials,omitempty"`
+	Trial          *int `json:"trial,omitempty"`
+	MemoryPerTrial bool `json:"memory_per_trial,omitempty"`
+
+	// Models are by role. "agent" is required; "aux" and "user" default to it, and all others to "aux".
+	Models  map[string]Model `json:"models,omitempty"`
+	Limits  results.Limits   `json:"limits,omitzero"`
+	Prompts prompts.Set      `json:"-"`
+
+	Arms []Arm `json:"arms,omitempty"`
+}
+
+// An Arm is a method with its settings and its memory, under a label.
+type Arm struct {
+	Method string `json:"method"`
+	// Label defaults to the method's name.
+	Label string `json:"label,omitempty"`
+	// Build and Advise are JSON objects of settings for the method's builder and advisor.
+	Build  json.RawMessage `json:"build,omitempty"`
+	Advise json.RawMessage `json:"advise,omitempty"`
+
+	// Memory is a folder to use in place of building one. MemoryOf uses that of the arm with this label.
+	Memory   string `json:"memory,omitempty"`
+	MemoryOf string `json:"memory_of,omitempty"`
+
+	// Models replace the comparison's, by role. The simulated user and the grader cannot be replaced.
+	Models map[string]Model `json:"models,omitempty"`
+	// Trials replaces the comparison's.
+	Trials    int                 `json:"trials,omitempty"`
+	Published []results.Published `json:"published,omitempty"`
+}
+
+// A Model is a model's settings and where it is served.
+type Model struct {
+	results.Model
+	BaseURL string `json:"base_url,omitempty"`
+	// Price and Context replace what is known of the model.
+	Price   *agent.Price `json:"price,omitempty"`
+	Context int          `json:"context,omitempty"`
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	// Stage is what is being done, such as "building wikitrace on ops".
+	Stage string
+	// Done counts the stage's finished episodes and calls, of Total, which is zero if unknown.
+	Done, Total int
+	Errors      int
+	// Status is the builder's own account, if it gives one.
+	Status string
+	// Finished names what has just ended, if anything has, and how.
+	Finished string
+	Spent    float64
+}
+
+// A Summary is what a run left in its folder, whether or not it finished.
+type Summary struct {
+	Trials   []results.Trial
+	Memories []Built
+	Bill     Bill
+}
+
+// Built is a memory that a run built or found built.
+type Built struct {
+	*memory.Memory
+	Arms []string
+	// Generated is the path of the tasks that its builder wrote, or "".
+	Generated string
+}
+
+// A Bill sums up a run folder's ledger, over all resumes.
+type Bill struct {
+	// Spent includes episodes that were interrupted or failed.
+	Spent  float64            `json:"spent_usd"`
+	ByRole map[string]float64 `json:"by_role"`
+	Calls  int                `json:"calls"`
+	// Unpriced counts the calls whose cost is unknown, and so is not in Spent.
+	Unpriced int `json:"unpriced_calls"`
+	// CutOff counts calls whose answer never came. They may have been billed, for CutOffMost at most.
+	CutOff     int     `json:"cut_off_calls"`
+	CutOffMost float64 `json:"cut_off_most_usd"`
+}
