@@ -129,7 +129,7 @@ func (c *conversation) turn(ctx context.Context) error {
 		return c.add(Event{Message: new(User(answer.Text))})
 	case c.idle < c.agent.Nudges:
 		c.idle++
-		return c.add(Event{Message: new(User(c.agent.Nudge)), Injected: true})
+		return c.add(Event{Message: new(User(cmp.Or(c.agent.Nudge, "Go on by calling a tool, or say that you have finished."))), Injected: true})
 	}
 	c.EndedBy = EndedByAgent
 	return nil

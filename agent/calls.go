@@ -36,7 +36,11 @@ func (c *conversation) runCalls(ctx context.Context, reply Response) error {
 	used := map[string]bool{}
 	for i, call := range calls {
 		start := time.Now()
-		result, err := c.runCall(ctx, call, reply.Message.Calls[i].Arguments, used)
+		written := reply.Message.Calls[i].Arguments
+		if reply.Truncated && i == len(calls)-1 && strings.TrimSpace(written) == "" {
+			written = "(nothing)" // cut off before its arguments, which is not the same as having none
+		}
+		result, err := c.runCall(ctx, call, written, used)
 		if err != nil {
 			return fmt.Errorf("tool %s: %w", call.Name, err)
 		}

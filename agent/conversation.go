@@ -86,7 +86,7 @@ func (c *conversation) note(ctx context.Context) ([]Message, error) {
 	if c.agent.BeforeTurn == nil {
 		return nil, nil
 	}
-	note, err := c.agent.BeforeTurn(ctx, c.Messages)
+	note, err := c.agent.BeforeTurn(ctx, slices.Clip(c.Messages))
 	if err != nil || note.Text == "" {
 		return nil, err
 	}
@@ -124,6 +124,7 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
+	limit = max(limit, 0)
 	head := strings.ToValidUTF8(text[:limit/2], "")
 	tail := strings.ToValidUTF8(text[len(text)-limit/2:], "")
 	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-len(head)-len(tail), tail)

@@ -27,6 +27,8 @@ func lookUp(provider, model string) (*agent.Price, int) {
 	// OpenRouter's rates depend on the host. They serve estimates; the billed figure is what counts.
 	case "openrouter/deepseek/deepseek-v4-flash":
 		return &agent.Price{Input: 0.09, Cached: 0.018, Output: 0.18}, 1_048_576
+	case "openrouter/z-ai/glm-5.3-flash":
+		return &agent.Price{Input: 0.15, Cached: 0.03, Output: 0.50}, 1_048_576
 	case "anthropic/claude-haiku-4-5":
 		return &agent.Price{Input: 1, Cached: 0.10, CacheWrite: 1.25, Output: 5}, 200_000
 	case "gemini/gemini-2.5-flash":
