@@ -1,0 +1,193 @@
+package daedalus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// A course is a series of tasks, self-set or given, and what has come of those that are done.
+type course struct {
+	learner
+	kind        string // "practice" or "training"
+	done, total int
+	verdicts    map[verdict]int
+	accepted    []study
+	sources     []string
+	notes       []string
+}
+
+func newCourse(l Learning, lab *memory.Lab, kind string, tasks int) *course {
+	return &course{learner: learner{l, lab}, kind: kind, total: l.taken(tasks), verdicts: map[verdict]int{}}
+}
+
+// shape returns l without the settings that take effect only after the last task.
+func (l Learning) shape() Learning {
+	l.Consolidation, l.Pools, l.ConsolidateFirst, l.Holdout, l.HoldoutAttempts = "", 0, 0, false, 0
+	return l
+}
+
+// wave works on the next tasks side by side, and merges them in order, up to the first that could
+// not be finished. Tasks are numbered from 1.
+//
+// A task with a lasting fault is given up, unless the whole wave has one, which points to the
+// settings. That is journaled under its key and shape, because later tasks build on it, and a second
+// try on resuming might not meet the fault.
+func wave[T any](ctx context.Context, c *course, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
+	first := c.done + 1
+	errs := make([]error, min(c.Wave, c.total-c.done))
+	results, _ := memory.Wave(len(errs), func(i int) (result T, _ error) {
+		result, errs[i] = work(ctx, first+i)
+		return result, nil
+	})
+	hopeless := !slices.ContainsFunc(errs, func(err error) bool { return !lasting(err) })
+	for i, failure := range errs {
+		name := fmt.Sprintf("%s task %d", c.kind, first+i)
+		if failure != nil && !lasting(failure) {
+			return fmt.Errorf("%s: %w", name, failure)
+		}
+		fault, err := memory.Do(ctx, c.lab, key(first+i)+"/fault", []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")},
+			func(context.Context, memory.Kit) (string, error) {
+				if failure == nil || hopeless {
+					return "", failure
+				}
+				return failure.Error(), nil
+			})
+		if err == nil && fault == "" {
+			err = failure
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", name, err)
+		case fault != "":
+			// The fault's own words stay in the journal: they may quote a judge.
+			c.notes = append(c.notes, fmt.Sprintf("A model refused a request or gave no usable reply in %s, which was given up.", name))
+			c.verdicts[gaveUp]++
+		default:
+			c.verdicts[merge(results[i])]++
+		}
+		c.done++
+	}
+	return nil
+}
+
+func (c *course) status() string {
+	var counts []string
+	for i, v := range []verdict{banked, tooEasy, tooHard, noGain, faulty, duplicate, excluded, rejected, noTask, gaveUp} {
+		if i < 3 || c.verdicts[v] > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", c.verdicts[v], v))
+		}
+	}
+	return fmt.Sprintf("%d of %d %s tasks: %s", c.done, c.total, c.kind, strings.Join(counts, ", "))
+}
+
+// explain adds to an error at the budget's end what has been banked, and how to use it.
+func (c *course) explain(err error) error {
+	if !errors.Is(err, memory.ErrBudget) {
+		return err
+	}
+	next := "Run the same command with a higher --budget to go on; nothing is paid for twice"
+	if c.verdicts[banked] > 0 && c.done < c.total {
+		next += fmt.Sprintf(". To use what is banked instead, also add --consolidate-first %d (the builder's setting consolidate_first), "+
+			"which practises no more, so the budget need only cover consolidation and the test", c.done)
+	}
+	return fmt.Errorf("%w\nFinished: %s. %s", err, c.status(), next)
+}
+
+// finish consolidates what was banked.
+func (c *course) finish(ctx context.Context) (*memory.Draft, error) {
+	draft := &memory.Draft{}
+	var raw []item
+	evidence := make([][]string, len(c.accepted))
+	for i, s := range c.accepted {
+		if s.lesson == "" {
+			continue
+		}
+		raw = append(raw, item{Text: s.lesson, Sources: []int{i}})
+		for _, e := range s.attempts {
+			if id := draft.Add(e); s.supports(e) {
+				evidence[i] = append(evidence[i], id)
+			}
+		}
+	}
+	bank, err := c.bank(ctx, raw)
+	if err != nil {
+		return nil, err
+	}
+	for _, it := range bank {
+		lesson := memory.Lesson{Text: it.Text, Topic: it.Topic}
+		for _, i := range it.Sources {
+			lesson.Evidence = append(lesson.Evidence, evidence[i]...)
+		}
+		draft.Lessons = append(draft.Lessons, lesson)
+	}
+	draft.Sources, draft.Notes = c.sources, c.notes
+	c.report("%s; %d lessons", c.status(), len(bank))
+	return draft, nil
+}
+
+func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
+	if len(raw) == 0 {
+		c.notes = append(c.notes, "Nothing was banked. "+c.advice())
+		return nil, nil
+	}
+	c.report("%s; consolidating", c.status())
+	bank, err := c.consolidate(ctx, raw)
+	switch {
+	case agent.FaultOf(err) == agent.FaultOverflow:
+		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so set consolidation to %q or give the consolidator a model with a larger context", err, mergeByPools)
+	case errors.Is(err, memory.ErrUnusable):
+		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so give the consolidator another model or set consolidation to %q or %q", err, mergeByPools, mergeNone)
+	case err != nil:
+		return nil, fmt.Errorf("consolidating: %w", err)
+	}
+	if c.Holdout {
+		c.report("%s; replaying the accepted tasks", c.status())
+		if bank, err = c.holdout(ctx, raw, bank); err != nil {
+			return nil, fmt.Errorf("holdout: %w", err)
+		}
+	}
+	for _, source := range raw {
+		if i := source.Sources[0]; !slices.ContainsFunc(bank, func(it item) bool { return it.cites(i) }) {
+			c.notes = append(c.notes, fmt.Sprintf("No consolidated lesson cites %s, whose lesson was: %s", c.name(i), agent.Clip(oneLine(source.Text), 500)))
+		}
+	}
+	return bank, nil
+}
+
+// name names the accepted task at position i.
+func (c *course) name(i int) string {
+	if id := c.accepted[i].task.ID; id != "" {
+		return id
+	}
+	return fmt.Sprintf("exploration %d", i+1)
+}
+
+// advice says what the commonest verdict of a build that banked nothing means.
+func (c *course) advice() string {
+	most, text := 0, "Every lesson named an excluded part of the env."
+	for _, cause := range []struct {
+		verdicts []verdict
+		text     string
+	}{
+		{[]verdict{tooEasy}, "The agent passed most tasks with no lesson: it may need none here, or harder tasks."},
+		{[]verdict{tooHard, faulty}, "The agent kept failing most tasks, even with lessons: read some attempts, then try a stronger model or more turns."},
+		{[]verdict{noGain}, "Most lessons did no better than attempts without them: try more tasks, or a stronger model for the extractor."},
+		{[]verdict{noTask, rejected, excluded}, "The Explorer seldom submitted a task that could be used: give it a stronger model, or raise explorer_turns."},
+		{[]verdict{gaveUp}, "Most tasks were given up after a model's fault: try another auxiliary model."},
+	} {
+		n := 0
+		for _, v := range cause.verdicts {
+			n += c.verdicts[v]
+		}
+		if n > most {
+			most, text = n, cause.text
+		}
+	}
+	return text
+}

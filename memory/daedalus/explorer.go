@@ -1,0 +1,208 @@
+package daedalus
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// An explorerBrief is all that the Explorer is told of the build: no lesson, no attempt by the
+// Solver and no judge's reason.
+type explorerBrief struct {
+	Number          int // of the practice task, from 1
+	Writer, Writers int // its place in its wave, and the size of a full wave
+	Accepted        []string
+	Guidelines      []string
+
+	Report    string
+	Tally     []tallyRow
+	Required  string // a tag that the task must have
+	Suggested string // a tag that no other task of the wave starts from
+
+	// The rest is set when a task is to be revised.
+	Verdict     verdict
+	Variants    []triedVariant
+	Exploration string
+}
+
+type triedVariant struct {
+	Draft   string
+	Verdict verdict
+}
+
+// A proposal is what came of one visit by the Explorer.
+type proposal struct {
+	Task        *envs.Task `json:"task,omitempty"`  // nil if nothing was accepted
+	Draft       string     `json:"draft,omitempty"` // as it was submitted
+	Path        []string   `json:"path,omitempty"`  // the operations of its solution
+	Tags        []string   `json:"tags,omitempty"`
+	Rejections  []string   `json:"rejections,omitempty"`
+	Exploration string     `json:"exploration,omitempty"`
+}
+
+// proof is the part of a submission that is the same in every env.
+type proof struct {
+	Calls []int    `json:"solution_calls" desc:"The numbers of your own calls, as in [call 7], that carry the task out from start to finish, in order."`
+	Tags  []string `json:"tags,omitempty" desc:"The coverage tags that apply to the task, if you were given any."`
+}
+
+// plainDraft is the form of a task in an env that has none of its own.
+type plainDraft struct {
+	Task       string   `json:"task" desc:"The request, exactly as the Solver will get it."`
+	Conditions []string `json:"success_conditions" desc:"What must all be true at the end, one checkable fact each. Only the judge sees them."`
+}
+
+// explore has the Explorer write a task, or revise one.
+func (b *build) explore(ctx context.Context, key string, world envs.Task, brief explorerBrief) (proposal, error) {
+	m, err := b.mission("explorer", world, brief, "explorer", "explore", "design", "steering")
+	if err != nil {
+		return proposal{}, err
+	}
+	m.WithHints = true
+	return memory.Do(ctx, b.lab, key+"/explore", m, func(ctx context.Context, kit memory.Kit) (proposal, error) {
+		drafter, ok := b.lab.Env.(envs.Drafter)
+		if !ok {
+			drafter = plainDrafter{}
+		}
+		form, err := formWithProof(drafter, kit.Stage.Host)
+		if err != nil {
+			return proposal{}, err
+		}
+		var p proposal
+		v := &visit{mission: m, lab: b.lab, kit: kit}
+		err = v.run(ctx, agent.Tool{ToolSpec: form, Run: func(ctx context.Context, draft json.RawMessage) (agent.Result, error) {
+			path, tags, rejection := v.proven(draft)
+			if rejection != "" {
+				return agent.Errorf("%s", rejection), nil
+			}
+			task, rejection, err := drafter.Validate(ctx, world, draft)
+			if err != nil || rejection != "" {
+				return agent.Errorf("%s", rejection), err
+			}
+			draft, err = sjson.DeleteBytes(draft, "solution_calls")
+			p = proposal{Task: named(task, brief.Number), Draft: string(draft), Path: path, Tags: tags}
+			return agent.Result{}, err
+		}})
+		p.Rejections, p.Exploration = v.rejections, v.record()
+		return p, err
+	})
+}
+
+// formWithProof returns the drafter's form with the fields of a proof added.
+func formWithProof(drafter envs.Drafter, host envs.Host) (agent.ToolSpec, error) {
+	form, err := drafter.DraftForm(host)
+	if err != nil {
+		return form, err
+	}
+	var extra struct{ Properties map[string]json.RawMessage }
+	err = json.Unmarshal(agent.NewTool[proof]("", "", nil).Parameters, &extra)
+	for _, name := range slices.Sorted(maps.Keys(extra.Properties)) {
+		if err == nil {
+			form.Parameters, err = sjson.SetRawBytes(form.Parameters, "properties."+name, extra.Properties[name])
+		}
+	}
+	if err == nil {
+		form.Parameters, err = sjson.SetBytes(form.Parameters, "required.-1", "solution_calls")
+	}
+	form.Name = "submit_task"
+	return form, err
+}
+
+// proven checks that every call of a draft's solution was made and succeeded, and returns their operations.
+func (v *visit) proven(draft json.RawMessage) (path, tags []string, rejection string) {
+	var p proof
+	switch err := json.Unmarshal(draft, &p); {
+	case err != nil:
+		return nil, nil, "solution_calls must be a list of whole numbers, and tags a list of strings."
+	case len(p.Calls) == 0:
+		return nil, nil, "solution_calls is empty. Carry the task out yourself, then list the numbers of the calls that did it."
+	}
+	for _, n := range p.Calls {
+		if n < 1 || n > len(v.calls) {
+			return nil, nil, fmt.Sprintf("solution_calls lists call %d, but you have made %d calls in this conversation. Carry the task out, then list the numbers that its results show.", n, len(v.calls))
+		}
+		if v.calls[n-1].IsError {
+			return nil, nil, fmt.Sprintf("solution_calls lists call %d, which failed. Leave it out if the solution does not need it, and otherwise make it work first.", n)
+		}
+		path = append(path, v.calls[n-1].operations...)
+	}
+	return path, p.Tags, ""
+}
+
+// named gives a generated task an id that no other task has, in this build or another.
+func named(task envs.Task, number int) *envs.Task {
+	content, _ := json.Marshal(task) // invalid Data is reported when the journal stores the task
+	task.ID = fmt.Sprintf("gen-%03d-%.4x", number, sha256.Sum256(content))
+	return &task
+}
+
+// plainDrafter drafts tasks that are only an instruction and conditions.
+type plainDrafter struct{}
+
+func (plainDrafter) DraftForm(envs.Host) (agent.ToolSpec, error) {
+	return agent.NewTool[plainDraft]("", "Submit one new task, after you have carried it out yourself.", nil).ToolSpec, nil
+}
+
+func (plainDrafter) Validate(_ context.Context, world envs.Task, draft json.RawMessage) (envs.Task, string, error) {
+	const shortest, longest = 15, 4000
+	var d plainDraft
+	readable := json.Unmarshal(draft, &d) == nil
+	d.Task, d.Conditions = strings.TrimSpace(d.Task), slices.DeleteFunc(d.Conditions, blank)
+	switch {
+	case !readable:
+		return world, "task must be a string, and success_conditions a list of strings.", nil
+	case len(d.Task) < shortest || len(d.Task) > longest:
+		return world, "task must be a whole request, of one to three sentences.", nil
+	case len(d.Conditions) == 0:
+		return world, "success_conditions must have at least one condition.", nil
+	}
+	// The type is that of the training task which the world was made from.
+	world.Labels = maps.Clone(world.Labels)
+	delete(world.Labels, envs.LabelType)
+	world.Instruction, world.Conditions = d.Task, d.Conditions
+	return world, "", nil
+}
+
+// outOfBounds reports whether text names an excluded part of the env.
+func (b *build) outOfBounds(text string) bool {
+	return slices.ContainsFunc(b.Exclude, func(name string) bool {
+		return regexp.MustCompile(`(?i)(?:^|[^\pL\pN])` + regexp.QuoteMeta(strings.TrimSpace(name)) + `(?:$|[^\pL\pN])`).MatchString(text)
+	})
+}
+
+// scout is the whole of a practice task in ablations A and B: a visit that ends with lessons.
+func (b *build) scout(ctx context.Context, key string, world envs.Task, number int) ([]string, error) {
+	var known []string
+	for _, s := range b.accepted {
+		known = append(known, s.lesson)
+	}
+	m, err := b.mission("explorer", world, map[string]any{"Number": number, "Known": known}, "scout", "scouting")
+	if err != nil {
+		return nil, err
+	}
+	m.WithHints = true
+	return memory.Do(ctx, b.lab, key+"/scout", m, func(ctx context.Context, kit memory.Kit) (lessons []string, err error) {
+		type found struct {
+			Lessons []string `json:"lessons" desc:"One or two sentences each."`
+		}
+		v := &visit{mission: m, lab: b.lab, kit: kit}
+		err = v.run(ctx, agent.NewTool("submit_lessons", "Submit what you have learnt.", func(_ context.Context, f found) (agent.Result, error) {
+			for _, text := range slices.DeleteFunc(f.Lessons, blank) {
+				lessons = append(lessons, oneLine(text))
+			}
+			return agent.Result{}, nil
+		}))
+		return lessons, err
+	})
+}

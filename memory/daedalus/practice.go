@@ -1,0 +1,179 @@
+package daedalus
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// A practice is one practice task, with every version of it that was attempted.
+type practice struct {
+	number   int // from 1
+	verdict  verdict
+	why      string // the last rejection, if no task was accepted
+	variants []variant
+}
+
+type variant struct {
+	study
+	proposal
+}
+
+func practiceKey(number int) string { return fmt.Sprintf("practice/%03d", number) }
+
+func (b *build) world(number int) envs.Task { return b.worlds[(number-1)%len(b.worlds)] }
+
+// practise is the Explorer loop. It only reads b, which stays as it is during a wave.
+func (b *build) practise(ctx context.Context, number int) (practice, error) {
+	p := practice{number: number}
+	if b.Ablation < "C" {
+		lessons, err := b.scout(ctx, practiceKey(number), b.world(number), number)
+		if p.verdict = noTask; len(lessons) > 0 {
+			p.verdict, p.variants = banked, []variant{{study: study{verdict: banked, lesson: bulleted(lessons)}}}
+		}
+		return p, err
+	}
+	brief, err := b.brief(ctx, number)
+	if err != nil {
+		return p, err
+	}
+	for p.verdict != banked && len(p.variants) <= b.Refinements {
+		key := fmt.Sprintf("%s/version-%d", practiceKey(number), len(p.variants)+1)
+		proposed, err := b.explore(ctx, key, b.world(number), brief)
+		if err != nil {
+			return p, err
+		}
+		if refusal, why := b.refusal(proposed); refusal != "" {
+			if len(p.variants) == 0 {
+				p.verdict, p.why = refusal, why
+			}
+			break
+		}
+		s, err := b.study(ctx, key, proposed)
+		if err != nil {
+			return p, err
+		}
+		p.verdict, p.variants = s.verdict, append(p.variants, variant{s, proposed})
+		brief.Verdict, brief.Exploration = s.verdict.difficulty(), p.variants[0].Exploration
+		brief.Variants = append(brief.Variants, triedVariant{Draft: proposed.Draft, Verdict: brief.Verdict})
+	}
+	return p, nil
+}
+
+// difficulty is the verdict as task writers are told it. A task that is passed as often without its
+// lesson did not need one.
+func (v verdict) difficulty() verdict {
+	if v == noGain {
+		return tooEasy
+	}
+	return v
+}
+
+func (b *build) brief(ctx context.Context, number int) (explorerBrief, error) {
+	brief := explorerBrief{Number: number, Writer: (number-1)%b.Wave + 1, Writers: b.Wave, Guidelines: b.guidelines}
+	for _, s := range b.accepted {
+		brief.Accepted = append(brief.Accepted, oneLine(s.task.Instruction))
+	}
+	if len(b.survey.Tags) == 0 {
+		return brief, nil
+	}
+	// The first total that a task is begun under stays its own, so that extending a build changes no
+	// request that has been paid for.
+	total, err := memory.Do(ctx, b.lab, practiceKey(number)+"/total", b.shape(),
+		func(context.Context, memory.Kit) (int, error) { return b.PracticeTasks, nil })
+	if err == nil {
+		b.steer(&brief, total)
+	}
+	return brief, err
+}
+
+// refusal says why a proposal is not to be attempted, or is empty.
+func (b *build) refusal(p proposal) (v verdict, why string) {
+	switch {
+	case p.Task == nil && len(p.Rejections) > 0:
+		return rejected, p.Rejections[len(p.Rejections)-1]
+	case p.Task == nil:
+		return noTask, ""
+	case b.outOfBounds(p.Task.Instruction + " " + strings.Join(p.Path, " ")):
+		return excluded, ""
+	case !b.novel(p.Path):
+		return duplicate, ""
+	}
+	return "", ""
+}
+
+func (b *build) novel(path []string) bool {
+	return b.MinNovelty == 0 || novelty(path, b.paths) >= b.MinNovelty
+}
+
+// study has one version attempted. In an env with a form of its own, where a draft has many parts
+// that can disagree, a judge then tells a task that is too hard from one that is faulty.
+func (b *build) study(ctx context.Context, key string, p proposal) (study, error) {
+	if b.Ablation == "C" {
+		return b.solveOnce(ctx, key, *p.Task)
+	}
+	s, err := b.solve(ctx, key, attemptKey(key, 1), *p.Task)
+	if _, ownForm := b.lab.Env.(envs.Drafter); err != nil || !ownForm || s.verdict != tooHard {
+		return s, err
+	}
+	type triage struct {
+		Cause string `json:"cause"`
+	}
+	last := s.attempts[len(s.attempts)-1]
+	t, err := fitting(b.TraceBytes, func(limit int) (triage, error) {
+		req, err := b.request("triage", "triage_case", map[string]any{
+			"Draft": p.Draft, "Rules": agent.Clip(last.Rules, limit/3), "Trace": memory.Render(last.Turns, limit),
+		})
+		if err != nil {
+			return triage{}, err
+		}
+		return memory.AskJSON(ctx, b.lab.Model(key+"/triage", memory.RoleJudge), req, askAttempts, func(t *triage) error {
+			return oneOf("cause", t.Cause, "capability", "spec_defect")
+		})
+	})
+	if t.Cause == "spec_defect" {
+		s.verdict = faulty
+	}
+	if lasting(err) { // it stays too hard, as it would with no triage
+		return s, nil
+	}
+	return s, err
+}
+
+// rewriteGuidelines learns from a practice task whose first version banked nothing. If the writer
+// gives no list, the guidelines stay as they are.
+func (b *build) rewriteGuidelines(ctx context.Context, p practice) error {
+	if !b.Guidelines || len(p.variants) == 0 || p.variants[0].verdict == banked {
+		return nil
+	}
+	model := b.lab.Model(practiceKey(p.number)+"/guidelines", "guidelines")
+	list, err := fitting(b.TraceBytes, func(limit int) ([]string, error) {
+		var versions []map[string]any
+		for _, v := range p.variants {
+			last := v.attempts[len(v.attempts)-1]
+			versions = append(versions, map[string]any{
+				"Task": v.task.Instruction, "Verdict": v.verdict.difficulty(), "Outcome": last.Outcome(),
+				"Trace": memory.Render(last.Turns, limit/len(p.variants)),
+			})
+		}
+		req, err := b.request("guidelines", "guidelines_case", map[string]any{
+			"Guidelines": b.guidelines, "TooEasy": b.missed[tooEasy], "TooHard": b.missed[tooHard], "Variants": versions,
+		})
+		if err != nil {
+			return nil, err
+		}
+		return askList(ctx, model, req)
+	})
+	if len(list) > 0 {
+		b.guidelines = list
+	}
+	if lasting(err) {
+		b.notes = append(b.notes, fmt.Sprintf("The guidelines were not rewritten after practice task %d, as the model refused the request.", p.number))
+		return nil
+	}
+	return err
+}

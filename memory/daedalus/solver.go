@@ -1,0 +1,169 @@
+package daedalus
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// A verdict is how a task ended, in the words that users and prompts see.
+type verdict string
+
+const (
+	banked    verdict = "banked"
+	tooEasy   verdict = "too easy"
+	tooHard   verdict = "too hard"
+	noGain    verdict = "no better than the control"
+	faulty    verdict = "faulty"
+	noTask    verdict = "not submitted"
+	rejected  verdict = "rejected"
+	excluded  verdict = "out of bounds"
+	duplicate verdict = "too like another"
+	gaveUp    verdict = "given up after a fault"
+)
+
+// A study is all the attempts at one task, and what came of them.
+type study struct {
+	task     envs.Task
+	verdict  verdict
+	lesson   string           // only if banked
+	attempts []memory.Episode // each with the lesson that was in force as its Advice
+}
+
+// attempt has the agent try a task with these lessons, shown as a deployed bank is.
+func (l learner) attempt(ctx context.Context, key string, task envs.Task, lessons ...string) (memory.Episode, error) {
+	attempt := memory.Attempt{Task: task}
+	if l.Judges > 1 && len(task.Conditions) > 0 {
+		attempt.Judges = l.Judges
+	}
+	var shown []shownLesson
+	for _, text := range lessons {
+		if text != "" {
+			shown = append(shown, shownLesson{Text: text})
+		}
+	}
+	if len(shown) > 0 {
+		var err error
+		if attempt.Advice, err = l.lab.Prompts.Render("daedalus/advice", adviceData{Lessons: shown}); err != nil {
+			return memory.Episode{}, err
+		}
+	}
+	e, err := l.lab.Solve(ctx, key, attempt)
+	e.Task, e.Advice = task.ID, strings.Join(lessons, "\n")
+	return e, err
+}
+
+// solve is the Solver loop. firstKey names the first attempt, which has no lesson, so that other
+// builders can share it. A fault is an error, and never a failure.
+func (l learner) solve(ctx context.Context, key, firstKey string, task envs.Task) (study, error) {
+	s, lesson := study{task: task}, ""
+	for streak, failures := 0, 0; streak < l.Successes; {
+		n, name := len(s.attempts)+1, firstKey
+		if n > 1 {
+			name = attemptKey(key, n)
+		}
+		e, err := l.attempt(ctx, name, task, lesson)
+		if err != nil {
+			return s, err
+		}
+		if s.attempts = append(s.attempts, e); e.Success {
+			streak++
+			continue
+		}
+		if streak, failures = 0, failures+1; failures == l.Failures {
+			s.verdict = tooHard
+			return s, nil
+		}
+		if lesson, err = l.extract(ctx, key, s.attempts, failures); err != nil {
+			return s, err
+		}
+	}
+	if lesson == "" {
+		s.verdict = tooEasy
+		return s, nil
+	}
+	s.verdict, s.lesson = banked, lesson
+	if !l.Control {
+		return s, nil
+	}
+	return l.control(ctx, key, s)
+}
+
+func attemptKey(key string, n int) string { return fmt.Sprintf("%s/attempt-%02d", key, n) }
+
+// solveOnce makes one attempt, and banks whatever the Extractor makes of it.
+func (l learner) solveOnce(ctx context.Context, key string, task envs.Task) (study, error) {
+	e, err := l.attempt(ctx, attemptKey(key, 1), task)
+	s := study{task: task, verdict: banked, attempts: []memory.Episode{e}}
+	if err == nil {
+		s.lesson, err = l.extract(ctx, key, s.attempts, 1)
+	}
+	return s, err
+}
+
+// control tests a banked lesson on fresh pairs of attempts, and stops once the result is settled.
+// The Solver loop's own attempts cannot serve: it ended because they were successes.
+func (l learner) control(ctx context.Context, key string, s study) (study, error) {
+	for pair, lead := 1, 0; lead < l.ControlMargin; pair++ {
+		if left := l.ControlPairs - pair + 1; lead+left < l.ControlMargin {
+			s.verdict, s.lesson = noGain, ""
+			break
+		}
+		sides, lessons := []string{"without", "with"}, []string{"", s.lesson}
+		both, err := memory.Wave(2, func(i int) (memory.Episode, error) {
+			return l.attempt(ctx, fmt.Sprintf("%s/control-%02d-%s", key, pair, sides[i]), s.task, lessons[i])
+		})
+		if err != nil {
+			return s, err
+		}
+		s.attempts = append(s.attempts, both...)
+		lead += count(both[1].Success) - count(both[0].Success)
+	}
+	return s, nil
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+// extract has the lesson rewritten from the latest attempt. It is given no Task, so that neither the
+// conditions nor the env's hidden data can reach a lesson.
+func (l learner) extract(ctx context.Context, key string, attempts []memory.Episode, failures int) (string, error) {
+	e := attempts[len(attempts)-1]
+	model := l.lab.Model(fmt.Sprintf("%s/lesson-%02d", key, len(attempts)), "extractor")
+	items, err := fitting(l.TraceBytes, func(limit int) ([]string, error) {
+		req, err := l.request("extractor", "extract", map[string]any{
+			"Episode": e, "Trace": memory.Render(e.Turns, limit), "Standing": agent.Clip(standing(attempts[0]), limit/3),
+			"Attempt": len(attempts), "Failure": failures, "Failures": l.Failures, "CutOff": strings.HasSuffix(e.EndedBy, "_limit"),
+		})
+		if err != nil {
+			return nil, err
+		}
+		return askList(ctx, model, req)
+	})
+	if err == nil && len(items) == 0 {
+		err = fmt.Errorf("extractor: %w: each was empty or cut off", memory.ErrUnusable)
+	}
+	return bulleted(items), err
+}
+
+// standing returns the instructions and hints of an attempt that had no lesson.
+func standing(e memory.Episode) string {
+	if len(e.Turns) > 0 && e.Turns[0].Role == agent.RoleSystem {
+		return e.Turns[0].Content
+	}
+	return e.Rules
+}
+
+// supports reports whether an attempt is evidence for the banked lesson: it failed without it, or
+// passed with it. A lesson that was never tried has only the attempt that it came from.
+func (s study) supports(e memory.Episode) bool {
+	return len(s.attempts) == 1 || e.Success == (e.Advice == s.lesson)
+}
