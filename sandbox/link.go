@@ -19,7 +19,8 @@ const (
 	supervisorName = "agentrt-supervisor"
 	// grace is how long the supervisor may take to obey. Bash retries a failed fork for 15 seconds.
 	grace = 30 * time.Second
-	tick  = 500 * time.Millisecond
+	// Ticks start fast and slow down, so that a command's end is seen within a tenth of its time.
+	firstTick, fastTick, slowTick = 30 * time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond
 )
 
 // supervisorCommand reads the supervisor from standard input, which keeps it out of ps. With -p,
@@ -62,12 +63,13 @@ func dial(start func(command []string, stderr io.Writer) (Process, error)) (*lin
 	return l, nil
 }
 
-// send queues a request. A supervisor that lets the queue fill is about to be given up on.
+// send queues a request, behind spaces that the supervisor can afford to lose.
+// A supervisor that lets the queue fill is about to be given up on.
 func (l *link) send(request string) {
 	select {
 	case l.requests <- "    " + request:
 	case <-l.ended:
-	case <-time.After(tick):
+	case <-time.After(time.Second):
 	}
 }
 
@@ -93,10 +95,10 @@ func (l *link) exchange(ctx context.Context, mark, request string, timeout time.
 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	ticker := time.NewTicker(tick)
+	begun, ticker := time.Now(), time.NewTimer(firstTick)
 	defer ticker.Stop()
 	// Patience is counted in ticks, so that a host that was suspended does not blame the sandbox.
-	expired, overdue := ctx.Done(), time.Duration(0)
+	expired, overdue, nudge := ctx.Done(), time.Duration(0), "tick\n"
 	for outDone != nil || errDone != nil {
 		select {
 		case end = <-outDone:
@@ -104,18 +106,21 @@ func (l *link) exchange(ctx context.Context, mark, request string, timeout time.
 		case <-errDone:
 			errDone = nil
 		case <-expired:
-			expired = nil
-			l.send("kill\n")
+			expired, nudge = nil, "kill\n"
+			ticker.Reset(0)
 		case <-ticker.C:
+			pause := min(max(time.Since(begun)/10, fastTick), slowTick)
 			if expired == nil {
-				overdue += tick
+				pause = slowTick / 2
+				overdue += pause
 			}
 			if overdue > grace {
 				return end, l.fail("it stopped answering")
 			}
 			if len(l.requests) == 0 {
-				l.send("tick\n")
+				l.send(nudge)
 			}
+			ticker.Reset(pause)
 		case <-l.ended:
 			return end, l.fail("")
 		}
@@ -139,7 +144,7 @@ func (l *link) fail(cause string) error {
 	closeErr = errors.Join(closeErr, l.process.Close())
 	noise := strings.TrimSpace(l.stderr.stray())
 	switch {
-	case exit.OutOfMemory || strings.Contains(noise, supervisorName+": fork: "):
+	case exit.OutOfMemory || strings.Contains(noise, ": fork: "):
 		return errors.Join(ErrExhausted, closeErr)
 	case err != nil:
 		cause = strings.TrimPrefix(cause+": "+err.Error(), ": ")

@@ -5,7 +5,7 @@
 # Requests are lines on standard input, each led by a few spaces:
 #   run MARK TAG SIZE   then SIZE bytes of bash, which a child evaluates
 #   kill                end the running command and its descendants
-#   tick                the host is still waiting
+#   tick                sent often while the host waits: the supervisor's only clock
 #   next                the host has the whole reply
 #   clear MARK          kill every other process
 # A reply, on standard output and standard error alike, is MARK<, the command's output, and MARK>
@@ -14,8 +14,17 @@
 # Descriptors: 4 is standard error. Commands write to the pipes 5 and 6, which two relays copy
 # out. The pipes are reused until a command leaves a process behind.
 
+# It kills widely, so it must never run among the host's processes.
+mapfile -d '' first </proc/1/cmdline
+if [[ ${first[*]: -1} != "$0" ]]; then
+  echo "$0: needs bash 4.4 or later, as process 1 of its own namespace" >&2
+  exit 126
+fi
+
 exec 4>&2 2>/dev/null
-trap '' HUP INT TERM
+# Process 1 gets only the signals that it handles, and bash handles these.
+signals=({1..8} {10..15} {24..27} 30 31)
+trap '' "${signals[@]}"
 own_locale=${LC_ALL-}
 LC_ALL=C
 home=$PWD
@@ -24,28 +33,26 @@ for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_contro
   [[ -r $file ]] && oom_file=$file
 done
 
-# await SECONDS reads a request, or fails when none comes. Before 5.2, bash can lose the byte that
-# arrives as a read times out, so that byte is one of the leading spaces.
+# await reads a request, or gives up after some seconds. Only the first space is read against the
+# clock, because a read that times out can lose a byte before bash 5.2. The time is long because
+# in 5.2 a read that times out at once can block SIGCHLD for good.
 await() {
   op=
-  read -r -N 1 -t "$1" _
+  read -r -N 1 -t 3 _
   case $? in
-    0) read -r -t 60 op new_mark new_tag size || exit ;;
+    0) read -r op new_mark new_tag size || exit ;;
     1) exit ;;
-    *) return 1 ;;
+    *) evict ;;
   esac
 }
-
-# pause SECONDS is await for when only the delay matters.
-pause() { await "$1" || :; }
 
 relay() { exec cat <"/proc/self/fd/$1" 4>&- 5>&- 6>&- 2>/dev/null; }
 
 # tend revives the relays, which a command may have stopped or killed. Where a function forks,
 # bash's complaints go to the host, which takes them as a sign that processes have run out.
 tend() {
-  kill -CONT "$out_relay" 2>/dev/null || { relay 5 & out_relay=$!; disown; }
-  kill -CONT "$err_relay" 2>/dev/null || { relay 6 >&4 & err_relay=$!; disown; }
+  kill -CONT "$out_relay" 2>/dev/null || { relay 5 & out_relay=$!; }
+  kill -CONT "$err_relay" 2>/dev/null || { relay 6 >&4 & err_relay=$!; }
 } 2>&4
 
 # renew gives the old pipes to readers that discard, so that what a command left running can go
@@ -53,11 +60,11 @@ tend() {
 renew() {
   if [[ $out_relay ]]; then
     kill -KILL "$out_relay" "$err_relay" 2>/dev/null
-    while kill -0 "$out_relay" || kill -0 "$err_relay"; do read -r -t 0.001 _ <&7; done 2>/dev/null
+    wait "$out_relay" "$err_relay" 2>/dev/null
     exec 8</proc/self/fd/5 9</proc/self/fd/6
     cat <&8 >/dev/null 2>&1 4>&- 5>&- 6>&- &
     cat <&9 >/dev/null 2>&1 4>&- 5>&- 6>&- &
-    disown -a
+    disown -a 2>/dev/null
     exec 8<&- 9<&-
   fi
   exec 5<> <(:) 6<> <(:)
@@ -92,13 +99,13 @@ stop() {
   tagged && kill -TERM "${found[@]}"
   for try in 1 2 3 4 5 6 7 8 9 10; do
     tagged || break
-    pause 0.05
+    await
   done
   kill -KILL -- "-$pid" "$pid"
   for ((try = 0; try < 200; try++)); do
     tagged || break
     kill -KILL "${found[@]}"
-    pause 0.005
+    await
   done
 }
 
@@ -122,9 +129,11 @@ check_memory() {
 }
 
 launch() {
+  { read -r -N 1 -t 3 _; } <&0 2>/dev/null &
+  listener=$!
   set -m
   {
-    trap - HUP INT TERM
+    trap - "${signals[@]}"
     set +m
     ulimit -x "$tag"
     echo 1000 >/proc/self/oom_score_adj
@@ -133,50 +142,59 @@ launch() {
     printf '%s<' "$mark"
     printf '%s<' "$mark" >&4
     # Opening the pipes afresh keeps one command's O_NONBLOCK from the next.
-    exec </dev/null >/proc/self/fd/5 2>/proc/self/fd/6 4>&- 5>&- 6>&- 7>&-
+    exec </dev/null >/proc/self/fd/5 2>/proc/self/fd/6 4>&- 5>&- 6>&-
     eval "$code"
   } 2>/dev/null &
   pid=$!
   set +m
 } 2>&4
 
-# Bash cannot wait for a child and for input at once, so this polls, ever more slowly.
+# Bash cannot wait for a child and for input at once. A quick command ends the first wait; for a
+# slow one the listener does, at the first tick, and from then on each tick is a time to look.
 watch() {
-  local polls=0 delay=0.0003
+  local try
+  # With job control on, the trap also runs if the command stops the listener.
+  set -m
+  trap 'kill -CONT "$listener"' CHLD
+  kill -0 "$pid" && wait -n
+  trap - CHLD
+  set +m
+  kill -KILL "$listener"
   while kill -0 "$pid"; do
-    if await "$delay" && [[ $op == kill ]]; then stop; fi
-    case $((++polls)) in
-      20) delay=0.001 ;;
-      60) delay=0.005 ;;
-      200) delay=0.025 ;;
-    esac
-    ((polls % 20)) || tend
-    ((polls < 200 || polls % 80)) || evict
+    tend
+    await
+    [[ $op == kill ]] && stop
   done
   wait "$pid"
   status=$?
+  wait "$listener"
   # What the command left running gets a moment to finish its output.
   count
   [[ $census == "$known" ]] && return
-  for polls in 0.002 0.004 0.008 0.016 0.03 0.04; do
+  for try in 1 2 3 4 5; do
     tagged || break
-    pause "$polls"
+    await
   done
 }
 
 run() {
+  local told=
   mark=$new_mark tag=$new_tag killed=0
-  read -r -N "$size" -t 60 code || exit
+  read -r -N "$size" code || exit
   launch
   code=
   watch
   check_memory
-  # The end is sent again at each tick, in case a relay was killed while holding it.
   until [[ $op == next ]]; do
     tend
-    printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&5
-    printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&6
-    await 2 || evict
+    # A relay that was killed may have been holding the end. If not, renewing drops the spare one.
+    if [[ $told != "$out_relay $err_relay" ]]; then
+      [[ $told ]] && census=
+      told="$out_relay $err_relay"
+      printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&5
+      printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&6
+    fi
+    await
   done
   [[ $census == "$known" ]] || renew
 }
@@ -188,12 +206,11 @@ clear() {
   printf '%s<%s>00000' "$new_mark" "$new_mark" >&4
 }
 
-exec 7<> <(:) # never written to: something to sleep on
 out_relay=
 renew
 check_memory
 while :; do
-  await 2 || evict
+  await
   case $op in
     run) run ;;
     clear) clear ;;

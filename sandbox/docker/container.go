@@ -45,6 +45,7 @@ func attach(conn types.HijackedResponse, stderr io.Writer) *attachment {
 		defer close(a.drained)
 		_, err := stdcopy.StdCopy(w, &a.stderr, conn.Reader)
 		w.CloseWithError(err)
+		_, _ = io.Copy(io.Discard, conn.Reader) // the engine cannot remove a container whose output is stuck
 	}()
 	return a
 }
@@ -173,7 +174,8 @@ func (c *box) Close() error { return c.close() }
 
 func (c *box) destroy() error {
 	c.closing.Store(true)
-	c.attachment.Close()
+	c.stdout.Close()
+	defer c.conn.Close()
 	if err := c.engine.remove(c.name); err != nil {
 		return err
 	}
