@@ -78,7 +78,6 @@ func (b *build) run(ctx context.Context) (_ *memory.Draft, err error) {
 			return nil, err
 		}
 	}
-	b.notes = append(b.notes, b.progress()+".")
 	if b.Ablation == "A" && len(b.accepted) == 1 {
 		list := listItems(b.accepted[0].lesson)
 		b.accepted = nil
@@ -86,7 +85,7 @@ func (b *build) run(ctx context.Context) (_ *memory.Draft, err error) {
 			b.accepted = append(b.accepted, study{lesson: text})
 		}
 	}
-	draft, err := b.finish(ctx)
+	draft, err := b.finish(ctx, b.progress())
 	if err != nil {
 		return nil, err
 	}

@@ -36,35 +36,31 @@ func (l Learning) shape() Learning {
 // not be finished. Tasks are numbered from 1.
 //
 // A task with a lasting fault is given up, unless the whole wave has one, which points to the
-// settings. That is journaled under its key and shape, because later tasks build on it, and a second
-// try on resuming might not meet the fault.
+// settings. Giving up is journaled under the task's key and shape, because later tasks build on it,
+// and a second try on resuming might not meet the fault.
 func wave[T any](ctx context.Context, c *course, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
-	first := c.done + 1
-	errs := make([]error, min(c.Wave, c.total-c.done))
-	results, _ := memory.Wave(len(errs), func(i int) (result T, _ error) {
-		result, errs[i] = work(ctx, first+i)
+	first, size := c.done+1, min(c.Wave, c.total-c.done)
+	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
+	mark := func(i int) string { return key(first+i) + "/given-up" }
+	errs, givenUp := make([]error, size), make([]bool, size)
+	results, _ := memory.Wave(size, func(i int) (result T, _ error) {
+		if givenUp[i] = journaled(ctx, c.lab, mark(i), input); !givenUp[i] {
+			result, errs[i] = work(ctx, first+i)
+		}
 		return result, nil
 	})
-	hopeless := !slices.ContainsFunc(errs, func(err error) bool { return !lasting(err) })
-	for i, failure := range errs {
+	hopeless := (size > 1 || c.done == 0) && !slices.ContainsFunc(errs, func(err error) bool { return !lasting(err) })
+	for i, err := range errs {
 		name := fmt.Sprintf("%s task %d", c.kind, first+i)
-		if failure != nil && !lasting(failure) {
-			return fmt.Errorf("%s: %w", name, failure)
-		}
-		fault, err := memory.Do(ctx, c.lab, key(first+i)+"/fault", []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")},
-			func(context.Context, memory.Kit) (string, error) {
-				if failure == nil || hopeless {
-					return "", failure
-				}
-				return failure.Error(), nil
-			})
-		if err == nil && fault == "" {
-			err = failure
+		if lasting(err) && !hopeless {
+			fault := err.Error()
+			_, err = memory.Do(ctx, c.lab, mark(i), input, func(context.Context, memory.Kit) (string, error) { return fault, nil })
+			givenUp[i] = true
 		}
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", name, err)
-		case fault != "":
+		case givenUp[i]:
 			// The fault's own words stay in the journal: they may quote a judge.
 			c.notes = append(c.notes, fmt.Sprintf("A model refused a request or gave no usable reply in %s, which was given up.", name))
 			c.verdicts[gaveUp]++
@@ -74,6 +70,14 @@ func wave[T any](ctx context.Context, c *course, key func(int) string, shape any
 		c.done++
 	}
 	return nil
+}
+
+// journaled reports whether an answer is stored. Asking under a cancelled context starts no work.
+func journaled(ctx context.Context, j memory.Journal, key string, input any) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	_, err := memory.Do(ctx, j, key, input, func(context.Context, memory.Kit) (string, error) { return "", ctx.Err() })
+	return err == nil
 }
 
 func (c *course) status() string {
@@ -99,8 +103,8 @@ func (c *course) explain(err error) error {
 	return fmt.Errorf("%w\nFinished: %s. %s", err, c.status(), next)
 }
 
-// finish consolidates what was banked.
-func (c *course) finish(ctx context.Context) (*memory.Draft, error) {
+// finish consolidates what was banked. The Draft's notes start with summary.
+func (c *course) finish(ctx context.Context, summary string) (*memory.Draft, error) {
 	draft := &memory.Draft{}
 	var raw []item
 	evidence := make([][]string, len(c.accepted))
@@ -126,23 +130,22 @@ func (c *course) finish(ctx context.Context) (*memory.Draft, error) {
 		}
 		draft.Lessons = append(draft.Lessons, lesson)
 	}
-	draft.Sources, draft.Notes = c.sources, c.notes
+	draft.Sources, draft.Notes = c.sources, slices.Insert(c.notes, 0, summary+".")
 	c.report("%s; %d lessons", c.status(), len(bank))
 	return draft, nil
 }
 
 func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
 	if len(raw) == 0 {
-		c.notes = append(c.notes, "Nothing was banked. "+c.advice())
+		c.notes = slices.Insert(c.notes, 0, "Nothing was banked. "+c.advice())
 		return nil, nil
 	}
 	c.report("%s; consolidating", c.status())
 	bank, err := c.consolidate(ctx, raw)
 	switch {
-	case agent.FaultOf(err) == agent.FaultOverflow:
-		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so set consolidation to %q or give the consolidator a model with a larger context", err, mergeByPools)
-	case errors.Is(err, memory.ErrUnusable):
-		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so give the consolidator another model or set consolidation to %q or %q", err, mergeByPools, mergeNone)
+	case lasting(err):
+		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so run again with the builder's setting consolidation changed to another of %s, %s, %s and %s",
+			err, mergeAll, mergeByPools, mergeDedup, mergeNone)
 	case err != nil:
 		return nil, fmt.Errorf("consolidating: %w", err)
 	}

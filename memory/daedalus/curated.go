@@ -22,7 +22,7 @@ func (c Curated) Plan(trainingTasks int) (memory.Plan, error) {
 	if err := c.check(); err != nil {
 		return memory.Plan{}, err
 	}
-	plan := memory.Plan{Name: "daedalus-curated", Extends: []string{"consolidate_first"}}
+	plan := memory.Plan{Name: "daedalus-curated", Extends: []string{"consolidate_first", "consolidation"}}
 	plan.Episodes, plan.Calls = c.effort(c.taken(trainingTasks), 1)
 	return plan, nil
 }
@@ -54,7 +54,6 @@ func (c Curated) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 	for _, task := range lab.Tasks[:state.total] {
 		state.sources = append(state.sources, task.ID)
 	}
-	state.notes = append(state.notes, state.status()+".")
-	draft, err := state.finish(ctx)
+	draft, err := state.finish(ctx, state.status())
 	return draft, state.explain(err)
 }

@@ -117,7 +117,7 @@ func (b Builder) Plan(int) (memory.Plan, error) {
 	b = b.ablated()
 	n, versions := b.taken(b.PracticeTasks), min(b.Refinements+1, 3)
 	plan := memory.Plan{
-		Name: "daedalus", Practice: true, Extends: []string{"practice_tasks", "consolidate_first"},
+		Name: "daedalus", Practice: true, Extends: []string{"practice_tasks", "consolidate_first", "consolidation"},
 		Sessions: memory.Range{Low: n, High: n * versions}, Calls: memory.Range{High: 1},
 	}
 	switch {
