@@ -54,7 +54,7 @@ func serve(t *testing.T, config openai.Config, answers ...answer) *provider {
 		w.Header().Set("Retry-After", a.retryAfter)
 		w.Header().Set("Location", "/elsewhere")
 		w.WriteHeader(cmp.Or(a.status, 200))
-		io.WriteString(w, a.body)
+		_, _ = io.WriteString(w, a.body)
 	}))
 	t.Cleanup(server.Close)
 	if !strings.Contains(config.Model, "/") || config.BaseURL != "" {

@@ -55,14 +55,16 @@ func (c *Client) Complete(ctx context.Context, req agent.Request) (agent.Respons
 	if t := req.Temperature; c.settings.temperature != nil || t != nil && (math.IsNaN(*t) || math.IsInf(*t, 0)) {
 		req.Temperature = nil
 	}
-	for {
-		quirks := quirk(c.quirks.Load())
+	for quirks := quirk(c.quirks.Load()); ; {
 		reply, err := c.attempt(ctx, req, quirks)
+		if err == nil {
+			c.quirks.Or(uint32(quirks)) // only a success shows that a guess was right
+		}
 		learned := c.settings.quirkBehind(err, req)
 		if learned&^quirks == 0 {
 			return reply, err
 		}
-		c.quirks.Or(uint32(learned))
+		quirks |= learned
 	}
 }
 

@@ -109,6 +109,12 @@ func TestOnlyAPreferredTemperatureIsDropped(t *testing.T) {
 	p.ask(t, req)
 	expect(t, p.sent(1), "temperature", "")
 	expect(t, p.sent(2), "temperature", "")
+	p = serve(t, openai.Config{Model: "m"}, refusal, refusal)
+	if _, err := p.Complete(t.Context(), req); err == nil {
+		t.Error("two refusals passed")
+	}
+	p.ask(t, req)
+	expect(t, p.sent(2), "temperature", "0") // leaving it out did not help, so it was not the cause
 	if _, err := serve(t, openai.Config{Model: "m", Temperature: new(1.0)}, refusal).Complete(t.Context(), req); agent.FaultOf(err) != agent.FaultFatal {
 		t.Errorf("the user's temperature: %v", err)
 	}
@@ -215,7 +221,7 @@ func FuzzReply(f *testing.F) {
 func BenchmarkFortyTurnsOverLoopback(b *testing.B) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		io.WriteString(w, fine)
+		_, _ = io.WriteString(w, fine)
 	}))
 	defer server.Close()
 	client, _ := openai.New(openai.Config{Model: "m", BaseURL: server.URL, Key: "none"})

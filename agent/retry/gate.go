@@ -70,7 +70,7 @@ func (g *gate) limited(round int, pause time.Duration) {
 func (g *gate) passed() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.gap = g.gap * 3 / 4; g.gap < g.least/4 {
+	if g.gap = g.gap * 2 / 3; g.gap < g.least/4 {
 		g.gap = 0
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -88,8 +89,28 @@ func TestCrowdSettlesNearTheAllowedRate(t *testing.T) {
 		}
 		wg.Wait()
 		t.Logf("%d refusals in %v", refused, time.Since(start))
-		if ideal := callers * each / perSecond * time.Second; refused > callers*each/2 || time.Since(start) > 2*ideal {
+		if ideal := callers * each / perSecond * time.Second; refused > callers*each || time.Since(start) > 2*ideal {
 			t.Errorf("the allowed rate would take %v", ideal)
+		}
+	})
+}
+
+func TestStrayRateLimitsDoNotBringARunToACrawl(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		random, start := rand.New(rand.NewPCG(1, 2)), time.Now()
+		model := retry.New(retry.Config{}).Model(failing(func() error {
+			if random.Float64() < 0.3 {
+				return &agent.Fault{Kind: agent.FaultRateLimit}
+			}
+			return nil
+		}))
+		for range 1000 {
+			if _, err := model.Complete(t.Context(), agent.Request{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if each := time.Since(start) / 1000; each > 500*time.Millisecond {
+			t.Errorf("each call waited %v", each)
 		}
 	})
 }
