@@ -185,12 +185,12 @@ func TestHandGivesToolsOnlyObjects(t *testing.T) {
 	var given []string
 	world := &strict{tool: func(arguments []byte) { given = append(given, string(arguments)) }}
 	hand := sit(t, envs.Stage{}, func(envs.Host) (envs.World, error) { return world, nil })
-	for _, arguments := range []any{nil, map[string]int(nil), []int{1}, "text"} {
+	for _, arguments := range []any{nil, map[string]int(nil), []int{1}, "text", map[string]string{"a": "b > c"}} {
 		if _, err := hand.Act(t.Context(), "echo", arguments); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if !slices.Equal(given, []string{"{}", "{}"}) {
+	if !slices.Equal(given, []string{"{}", "{}", `{"a":"b > c"}`}) {
 		t.Errorf("the tool was given %q", given)
 	}
 }

@@ -86,15 +86,18 @@ type Hand struct {
 
 // Act calls a tool with arguments that marshal to a JSON object; nil means none.
 func (h *Hand) Act(ctx context.Context, name string, arguments any) (agent.Result, error) {
-	data, err := json.Marshal(arguments)
-	if err != nil {
+	var data strings.Builder
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false) // commands are full of & and >, and people read transcripts
+	if err := encoder.Encode(arguments); err != nil {
 		return agent.Result{}, err
 	}
-	if string(data) == "null" {
-		data = []byte("{}")
+	text := strings.TrimSpace(data.String())
+	if text == "null" {
+		text = "{}"
 	}
 	h.Run.Turns++
-	call := agent.Call{ID: fmt.Sprintf("call_%04d", h.Run.Turns), Name: name, Arguments: string(data)}
+	call := agent.Call{ID: fmt.Sprintf("call_%04d", h.Run.Turns), Name: name, Arguments: text}
 	if err := h.add(agent.Message{Role: agent.RoleAssistant, Calls: []agent.Call{call}}, ""); err != nil {
 		return agent.Result{}, err
 	}

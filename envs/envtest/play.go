@@ -122,7 +122,7 @@ func (c *checker) solve(ctx context.Context, task envs.Task) (outcome *envs.Outc
 		return outcome, err.Error()
 	case !outcome.Success:
 		detail, _ := json.Marshal(outcome.Info) // grade has marshalled it
-		return outcome, fmt.Sprintf("the reference solution scores %v; the grader says %.3000s", outcome.Score, detail)
+		return outcome, fmt.Sprintf("the reference solution scores %v; the grader says %.4000s", outcome.Score, detail)
 	}
 	return outcome, ""
 }

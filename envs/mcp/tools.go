@@ -1,0 +1,168 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/input"
+)
+
+const (
+	// maxTools leaves room for the agent's other tools under the 128 that providers take.
+	maxTools  = 120
+	maxSchema = 64 << 10
+	// maxProse bounds a tool's description, and the server's instructions.
+	maxProse = 16 << 10
+	maxName  = 64
+)
+
+// A serverTool is a tool as the model sees it, with the server's own name for it.
+type serverTool struct {
+	agent.ToolSpec
+	remote string
+}
+
+// listTools keeps the wanted tools, or all, sorted so that the prompt is the same on every start.
+func (s *server) listTools(ctx context.Context, wanted []string) error {
+	var names []string
+	offered := map[string]*sdk.Tool{}
+	err := s.request(ctx, max(s.timeout, startTimeout), func(ctx context.Context) error {
+		for tool, err := range s.session.Tools(ctx, nil) {
+			if err != nil {
+				return err
+			}
+			names, offered[tool.Name] = append(names, tool.Name), tool
+		}
+		return nil
+	})
+	if err != nil {
+		_, err = s.explain(ctx, err)
+		return err
+	}
+	chosen := names
+	if len(wanted) > 0 {
+		chosen = wanted
+	}
+	if chosen = slices.Compact(slices.Sorted(slices.Values(chosen))); len(chosen) == 0 {
+		return input.Errorf("it offers no tools")
+	} else if len(chosen) > maxTools {
+		return input.Errorf("it offers %d tools, and a model can be given %d; list those that matter under tools", len(chosen), maxTools)
+	}
+	taken := map[string]bool{"bash": true, "read": true}
+	for _, name := range chosen {
+		tool := offered[name]
+		if tool == nil {
+			return input.Unknown("tool", name, names)
+		}
+		schema, err := parameters(tool.InputSchema)
+		if err != nil {
+			return input.Errorf("the schema of its tool %.80q %w; leave the tool out by listing the others under tools", name, err)
+		}
+		s.tools = append(s.tools, serverTool{agent.ToolSpec{Name: localName(name, taken, offered), Description: clip(tool.Description), Parameters: schema}, name})
+	}
+	return nil
+}
+
+var unfit = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// localName returns a name that providers accept, and that is no other tool's.
+func localName(remote string, taken map[string]bool, offered map[string]*sdk.Tool) string {
+	base := cmp.Or(unfit.ReplaceAllString(remote, "_"), "tool")
+	name := base[:min(len(base), maxName)]
+	for n := 2; taken[name] || name != remote && offered[name] != nil; n++ {
+		name = fmt.Sprintf("%.58s_%d", base, n)
+	}
+	taken[name] = true
+	return name
+}
+
+// parameters fills in what servers leave out of an empty schema and providers insist on.
+func parameters(schema any) (json.RawMessage, error) {
+	fields, ok := schema.(map[string]any)
+	if schema == nil {
+		fields, ok = map[string]any{}, true
+	}
+	if kind, given := fields["type"].(string); !ok || given && kind != "object" {
+		return nil, errors.New("does not describe an object")
+	}
+	fields["type"] = "object"
+	if fields["properties"] == nil {
+		fields["properties"] = map[string]any{}
+	}
+	data, err := json.Marshal(fields)
+	if err == nil && len(data) > maxSchema {
+		err = fmt.Errorf("is larger than %d KiB", maxSchema>>10)
+	}
+	return data, err
+}
+
+func clip(text string) string {
+	if len(text) <= maxProse {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxProse], "") + " [cut]"
+}
+
+// call runs a tool. What the agent's own call brings about is a result; a server that dies is an error.
+func (s *server) call(ctx context.Context, name string, arguments json.RawMessage) (agent.Result, error) {
+	var reply *sdk.CallToolResult
+	wasBroken := s.stream.broken.Load()
+	err := s.request(ctx, s.timeout, func(ctx context.Context) (err error) {
+		reply, err = s.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
+		return err
+	})
+	if err == nil {
+		return agent.Result{Text: text(reply), IsError: reply.IsError}, nil
+	}
+	if ctx.Err() == nil && !s.stream.broken.Load() && !errors.Is(err, sdk.ErrConnectionClosed) {
+		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
+			return agent.Errorf("%s", refusal.Message), nil
+		} else if errors.Is(err, context.DeadlineExceeded) {
+			return agent.Errorf("the service did not answer within %s. The call may still take effect.", s.timeout), nil
+		}
+	}
+	outOfMemory, err := s.explain(ctx, err)
+	if !wasBroken && (outOfMemory || errors.Is(err, errFlood)) {
+		result := agent.Errorf("the call was too large for the service, which has stopped.")
+		result.Stop = envs.EndedByResources
+		return result, nil
+	}
+	return agent.Result{}, fmt.Errorf("calling the tool %.80q: %w", name, err)
+}
+
+// text is what a model can read of a reply. It is told of the rest.
+func text(reply *sdk.CallToolResult) string {
+	var parts []string
+	for _, content := range reply.Content {
+		switch c := content.(type) {
+		case *sdk.TextContent:
+			parts = append(parts, c.Text)
+		case *sdk.ResourceLink:
+			parts = append(parts, fmt.Sprintf("[link to %s: %s]", c.URI, c.Name))
+		case *sdk.EmbeddedResource:
+			if c.Resource != nil {
+				parts = append(parts, cmp.Or(c.Resource.Text, fmt.Sprintf("[%s, which is not text]", c.Resource.URI)))
+			}
+		case *sdk.ImageContent:
+			parts = append(parts, "[an image, not shown]")
+		default:
+			parts = append(parts, "[content that is not text]")
+		}
+	}
+	if len(parts) == 0 && reply.StructuredContent != nil {
+		data, _ := json.Marshal(reply.StructuredContent) // it was read from JSON
+		return string(data)
+	}
+	return cmp.Or(strings.Join(parts, "\n"), "(no output)")
+}
