@@ -60,6 +60,29 @@ func TestRateLimitPausesOtherCallersUntilCancelled(t *testing.T) {
 	})
 }
 
+func TestCallsAreSpacedAfterRateLimitsAndThenRecover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limits := 6
+		model := retry.New(retry.Config{}).Model(failing(func() error {
+			if limits--; limits >= 0 {
+				return &agent.Fault{Kind: agent.FaultRateLimit}
+			}
+			return nil
+		}))
+		var waits []time.Duration
+		for range 20 {
+			start := time.Now()
+			if _, err := model.Complete(t.Context(), agent.Request{}); err != nil {
+				t.Fatal(err)
+			}
+			waits = append(waits, time.Since(start))
+		}
+		if waits[1] < 100*time.Millisecond || waits[2] >= waits[1] || waits[19] != 0 {
+			t.Errorf("the calls waited %v", waits)
+		}
+	})
+}
+
 func TestCrowdSettlesNearTheAllowedRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const callers, each, perSecond = 256, 10, 10
