@@ -109,7 +109,9 @@ func (p *plan) resolveArm(ctx context.Context, part *part, config Arm) (a *arm, 
 	for trial := range cmp.Or(a.Trials, part.Trials, 1) {
 		a.trials = append(a.trials, trial)
 	}
-	if part.Trial != nil {
+	if a.Untested {
+		a.trials = nil
+	} else if part.Trial != nil {
 		a.trials = []int{*part.Trial}
 	}
 	if err := p.resolveMethod(ctx, part, a); err != nil {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -193,7 +194,7 @@ func (e *episode) act(ctx context.Context, seat *envs.Seat) (run agent.Run, err 
 func (e *episode) converse(ctx context.Context, seat *envs.Seat, messages []agent.Message) (run agent.Run, err error) {
 	a := seat.Agent(e.models.Agent)
 	a.Tools, a.BeforeTurn, a.OnEvent = append(a.Tools, e.advice.Tools...), e.advice.BeforeTurn, e.record
-	a.Limits = agent.Limits{Turns: e.Limits.Turns, Time: seconds(e.Limits.Seconds), Output: e.Limits.Output}
+	a.Limits = agent.Limits{Turns: e.Limits.Turns, Time: cmp.Or(seconds(e.Limits.Seconds), a.Limits.Time), Output: e.Limits.Output}
 	if !seat.Brief.EndsOnText {
 		a.Nudges = *e.Limits.Nudges
 		if a.Nudge, err = e.Prompts.Render("episode/nudge", nil); err != nil {

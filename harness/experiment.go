@@ -130,6 +130,8 @@ type Arm struct {
 
 	// Models replace the comparison's, by role. The simulated user and the grader cannot be replaced.
 	Models map[string]Model `json:"models,omitempty"`
+	// Untested keeps an arm only for the sake of another's MemoryOf.
+	Untested bool `json:"untested,omitempty"`
 	// Trials replaces the comparison's.
 	Trials    int                 `json:"trials,omitempty"`
 	Published []results.Published `json:"published,omitempty"`

@@ -1,0 +1,161 @@
+// Package cli is the agentrt command: flags in, library calls, output. It is the only package that
+// knows every env, method and back end. A program of your own gets every command, with its own envs
+// and methods added, by calling [Main].
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"sync"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// version is set by the linker in release builds.
+var version string
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitBudget      = 3
+	exitInterrupted = 130
+)
+
+// A Program is the agentrt command. The zero value is the stock one.
+type Program struct {
+	// Envs and Methods are offered beside the built-in ones, and replace any of the same name.
+	Envs    []envs.Kind
+	Methods []memory.Method
+
+	// These default to the process's own.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// Main runs p with the process's arguments, and exits. The first interrupt stops it cleanly, and the
+// second at once.
+func Main(p Program) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves must not kill a paid run
+	os.Exit(p.Run(ctx, os.Args[1:]))
+}
+
+// Run carries out one command and returns its exit status: 0 finished, 1 failed or episodes left in
+// error, 2 wrong usage or settings, 3 budget reached, 130 interrupted (ctx was cancelled).
+func (p Program) Run(ctx context.Context, args []string) int {
+	a := &app{Program: p}
+	a.Stdin, a.Stdout = cmp.Or[io.Reader](p.Stdin, os.Stdin), cmp.Or[io.Writer](p.Stdout, os.Stdout)
+	a.log = newConsole(cmp.Or[io.Writer](p.Stderr, os.Stderr))
+	a.Stderr = a.log
+	if a.Getenv == nil {
+		a.Getenv = os.Getenv
+	}
+	a.dotenv = sync.OnceValues(readDotenv)
+
+	root := a.root()
+	args, err := arrange(root.Commands, args)
+	if err == nil {
+		err = root.RunContext(ctx, append([]string{root.Name}, args...))
+	}
+	a.log.clear()
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE) && errors.As(err, new(*os.PathError)):
+		return 0
+	case ctx.Err() != nil:
+		a.log.say("agentrt: interrupted; repeat the command to go on")
+		return exitInterrupted
+	}
+	a.log.say("agentrt: %v", err)
+	switch {
+	case errors.Is(err, memory.ErrBudget):
+		return exitBudget
+	case input.Is(err):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// app is one run of a Program.
+type app struct {
+	Program
+	log    *console
+	dotenv func() (map[string]string, error)
+}
+
+func (a *app) commands() []*cli.Command {
+	return []*cli.Command{
+		a.runCommand(),
+		a.buildCommand(),
+		a.memoryCommand(),
+		a.envsCommand(),
+		a.methodsCommand(),
+		a.presetsCommand(),
+		a.promptsCommand(),
+		a.doctorCommand(),
+	}
+}
+
+func (a *app) root() *cli.App {
+	root := &cli.App{
+		Name:        "agentrt",
+		Usage:       "give an LLM agent a sandbox and a memory, and measure whether the memory helps",
+		Description: "Start with `agentrt demo`, which needs no key.",
+		Version:     programVersion(),
+		Commands:    a.commands(),
+		Reader:      a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
+		EnableBashCompletion:      true,
+		DisableSliceFlagSeparator: true, // a path or a JSON value may hold a comma
+		ExitErrHandler:            func(*cli.Context, error) {},
+		OnUsageError:              usageError,
+	}
+	var adopt func([]*cli.Command)
+	adopt = func(commands []*cli.Command) {
+		for _, c := range commands {
+			c.OnUsageError, c.HideHelpCommand = usageError, true
+			adopt(c.Subcommands)
+		}
+	}
+	adopt(root.Commands)
+	return root
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	return input.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
+}
+
+func programVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Path == "github.com/agentrt-go/agentrt" {
+		return cmp.Or(info.Main.Version, "(devel)")
+	}
+	return cmp.Or(version, "(devel)")
+}
+
+func (a *app) printJSON(value any) error {
+	enc := json.NewEncoder(a.Stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(value)
+}
+
+// printf writes results to standard output as plain text, whatever models or envs put in them.
+func (a *app) printf(format string, args ...any) error {
+	_, err := io.WriteString(a.Stdout, printable(fmt.Sprintf(format, args...)))
+	return err
+}
+
+func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }

@@ -1,0 +1,270 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/agent/retry"
+	"github.com/agentrt-go/agentrt/harness"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/daedalus"
+)
+
+//go:embed presets
+var presets embed.FS
+
+// commandFile, in a run folder, holds the settings of its latest run, so that --replay needs no others.
+const commandFile = "command.json"
+
+// A setup is what a command's flags, config and preset come to.
+type setup struct {
+	rt         *harness.Runtime
+	experiment harness.Experiment
+	layers     []layer
+	dryRun     bool
+	scratch    string
+}
+
+// setUp reads the settings of a command that runs episodes or calls models. The caller closes it.
+func (a *app) setUp(c *cli.Context) (*setup, error) {
+	layers, err := readLayers(c)
+	if err != nil {
+		return nil, err
+	}
+	var replay fs.FS
+	if dir := c.String("replay"); dir != "" {
+		if layers, err = replayLayers(dir, layers); err != nil {
+			return nil, err
+		}
+		replay = os.DirFS(dir)
+	}
+	return a.setUpLayers(c.Context, layers, replay, c.Bool("dry-run"), slices.ContainsFunc(c.Command.Flags, func(f cli.Flag) bool { return f.Names()[0] == "sandbox" }))
+}
+
+func (a *app) setUpLayers(ctx context.Context, layers []layer, replay fs.FS, dryRun, sandboxed bool) (s *setup, err error) {
+	s = &setup{rt: a.runtime(), layers: layers, dryRun: dryRun}
+	s.experiment = harness.Experiment{Out: "runs", Replay: replay, Retry: retry.Config{OnRetry: a.log.waiting}}
+	var top settings
+	for _, l := range layers {
+		top.Budget, top.Sandbox, top.Image = cmp.Or(l.Budget, top.Budget), cmp.Or(l.Sandbox, top.Sandbox), cmp.Or(l.Image, top.Image)
+		s.experiment.Out = cmp.Or(l.Out, s.experiment.Out)
+		set(&s.experiment.Concurrency, l.Concurrency)
+		set(&s.experiment.Retry.Attempts, l.Attempts)
+		if *cmp.Or(l.Concurrency, new(1)) < 1 || *cmp.Or(l.Attempts, new(1)) < 1 {
+			return nil, input.Errorf("concurrency and attempts must be at least 1")
+		}
+	}
+	if s.experiment.Budget, err = top.Budget.budget(); err != nil {
+		return nil, err
+	}
+	if _, err := a.dotenv(); err != nil {
+		return nil, err
+	}
+	named := ""
+	s.experiment.Comparisons, err = compose(s.rt, layers, func() (string, error) {
+		if named = a.defaultModel(); named == "" && dryRun {
+			named = "openai/gpt-5.4-mini"
+		} else if named == "" {
+			return "", input.Errorf("no model is named and no key is set. Set OPENAI_API_KEY or OPENROUTER_API_KEY, or name a local model with " +
+				"--model NAME --base-url URL; `agentrt demo` needs neither")
+		}
+		return named, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if named != "" {
+		a.log.say("using the model %s; --model chooses another", named)
+		s.layers = append(s.layers, layer{settings: settings{Model: named}})
+	}
+	if replay != nil {
+		s.rt.Connect = func(m harness.Model) (harness.Connection, error) {
+			c, _ := a.connect(m) // a replay calls nothing, so the model need not be one that can be reached
+			return c, nil
+		}
+	}
+	switch {
+	case dryRun:
+		s.rt.Backend = a.docker(top.Image) // for envs to look their images up
+	case sandboxed:
+		if s.rt.Backend, err = a.backend(ctx, top.Sandbox, top.Image); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.importBanks(); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *setup) close() {
+	if s.scratch != "" {
+		os.RemoveAll(s.scratch)
+	}
+}
+
+// readLayers returns the preset, the config and the flags, where given.
+func readLayers(c *cli.Context) ([]layer, error) {
+	flags, err := flagSettings(c)
+	if err != nil {
+		return nil, err
+	}
+	var config settings
+	if path := c.String("config"); path != "" {
+		if err := input.ReadSettings(path, &config); err != nil {
+			return nil, err
+		}
+	}
+	layers := []layer{{settings: config}, {settings: flags}}
+	if name := cmp.Or(flags.Preset, config.Preset); name != "" {
+		preset, err := readPreset(name)
+		return append([]layer{{preset, true}}, layers...), err
+	}
+	return layers, nil
+}
+
+func presetNames() (names []string) {
+	files, _ := fs.Glob(presets, "presets/*.yaml") // the pattern is valid
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(filepath.Base(file), ".yaml"))
+	}
+	return names
+}
+
+func presetText(name string) (string, error) {
+	text, err := presets.ReadFile("presets/" + strings.ToLower(name) + ".yaml")
+	if err != nil {
+		return "", input.Unknown("preset", name, presetNames())
+	}
+	return string(text), nil
+}
+
+func readPreset(name string) (s settings, err error) {
+	text, err := presetText(name)
+	if err != nil {
+		return s, err
+	}
+	data, err := input.YAMLToJSON(text)
+	if err == nil {
+		err = input.Settings(data, &s)
+	}
+	return s, err
+}
+
+type storedLayer struct {
+	settings
+	FromPreset bool `json:"from_preset,omitempty"`
+}
+
+// storeCommand writes the run's settings, without those that do not shape a result.
+func (s *setup) storeCommand() error {
+	var strip func(settings) settings
+	strip = func(l settings) settings {
+		l.Out, l.Budget, l.Sandbox, l.Image, l.Preset, l.Description = "", "", "", "", "", ""
+		l.BaseURL = withoutSecrets(l.BaseURL)
+		l.Models, l.Arms, l.Comparisons = withoutServerSecrets(l.Models), slices.Clone(l.Arms), slices.Clone(l.Comparisons)
+		for i := range l.Arms {
+			l.Arms[i].Models = withoutServerSecrets(l.Arms[i].Models)
+		}
+		for i := range l.Comparisons {
+			l.Comparisons[i] = strip(l.Comparisons[i])
+		}
+		return l
+	}
+	var stored []storedLayer
+	for _, l := range s.layers {
+		stored = append(stored, storedLayer{strip(l.settings), l.preset})
+	}
+	data, err := json.MarshalIndent(stored, "", "  ")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(s.experiment.Out, commandFile), append(data, '\n'), 0o644, renameio.WithTempDir(s.experiment.Out))
+}
+
+func withoutServerSecrets(models map[string]harness.Model) map[string]harness.Model {
+	clean := map[string]harness.Model{}
+	for role, m := range models {
+		m.BaseURL = withoutSecrets(m.BaseURL)
+		clean[role] = m
+	}
+	return clean
+}
+
+// withoutSecrets drops an address's user, password and query.
+func withoutSecrets(address string) string {
+	address, _, _ = strings.Cut(address, "?")
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+	}
+	return address
+}
+
+// replayLayers puts a recorded run's settings under the given ones.
+func replayLayers(dir string, given []layer) ([]layer, error) {
+	if _, err := os.Stat(filepath.Join(dir, "ledger.jsonl")); err != nil {
+		return nil, input.Errorf("--replay needs the folder that a run's --out named, and %s is not one", dir)
+	}
+	var stored []storedLayer
+	if err := input.ReadSettings(filepath.Join(dir, commandFile), &stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	layers := []layer{{settings: settings{Out: filepath.Clean(dir) + "-replay"}}}
+	for _, l := range stored {
+		layers = append(layers, layer{l.settings, l.FromPreset})
+	}
+	for _, l := range given {
+		from, _ := os.Stat(dir) // it was found above
+		if to, err := os.Stat(l.Out); err == nil && os.SameFile(from, to) {
+			return nil, input.Errorf("a replay needs a folder of its own: give another --out")
+		}
+	}
+	return append(layers, given...), nil
+}
+
+// importBanks turns each bank file that an arm names into a memory in the run folder.
+func (s *setup) importBanks() error {
+	for _, c := range s.experiment.Comparisons {
+		for i, arm := range c.Arms {
+			if info, err := os.Stat(arm.Memory); arm.Memory == "" || err != nil || info.IsDir() {
+				continue
+			}
+			draft, err := daedalus.ReadBank(arm.Memory)
+			if err != nil {
+				return err
+			}
+			if c.Arms[i].Memory, err = s.keep(draft); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *setup) keep(draft *memory.Draft) (dir string, err error) {
+	root := s.experiment.Out
+	if s.dryRun && s.scratch == "" {
+		if s.scratch, err = os.MkdirTemp("", "agentrt-"); err != nil {
+			return "", err
+		}
+	}
+	dir = filepath.Join(cmp.Or(s.scratch, root), "memories", "banks", "bank-"+shortDigest(draft))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	_, err = draft.Save(dir)
+	return dir, err
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/openai"
+	"github.com/agentrt-go/agentrt/harness"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+func (d *draft) applyModels(l layer) error {
+	if l.BaseURL != "" {
+		// Whoever points a preset at their own server does not expect to pay for its hosted models.
+		d.baseURL = l.BaseURL
+		d.dropPresetModels(func(role string) bool { return role != memory.RoleAgent || l.Model != "" })
+	}
+	if l.AuxModel != "" {
+		d.dropPresetModels(func(role string) bool {
+			return !slices.Contains([]string{memory.RoleAgent, memory.RoleUser, memory.RoleEmbed, memory.RoleAux}, role)
+		})
+	}
+	if l.Model != "" && d.presetArms && !l.preset {
+		d.narrowToModel(l.Model)
+	}
+	maps.Copy(d.Models, l.Models)
+	for role := range l.Models {
+		d.fromPreset[role] = l.preset
+	}
+	names := map[string]string{memory.RoleAgent: l.Model, memory.RoleAux: l.AuxModel, memory.RoleUser: l.UserModel, memory.RoleEmbed: l.EmbedModel}
+	for i, name := range l.JudgeModel.split() {
+		names[strings.TrimSuffix(fmt.Sprint(memory.RoleJudge, "-", i+1), "-1")] = name
+	}
+	for role, name := range names {
+		if m := d.Models[role]; name != "" && name != m.Name {
+			m.Name, m.Hosts, m.Price, m.Context, m.BaseURL = name, nil, nil, 0, ""
+			d.Models[role], d.fromPreset[role] = m, l.preset
+		}
+	}
+	for _, price := range l.Price {
+		d.prices = append(d.prices, string(price))
+	}
+	return cmp.Or(
+		d.perRole("effort", l.Effort, func(m *harness.Model, value string) error { m.Effort = value; return nil }),
+		d.perRole("hosts", l.Hosts, func(m *harness.Model, value string) error { m.Hosts = words{word(value)}.split(); return nil }),
+		d.perRole("max_output", l.MaxOutput, func(m *harness.Model, value string) (err error) {
+			m.MaxOutput, err = strconv.Atoi(value)
+			return err
+		}),
+		d.perRole("temperature", l.Temperature, func(m *harness.Model, value string) error {
+			t, err := strconv.ParseFloat(value, 64)
+			m.Temperature = &t
+			return err
+		}))
+}
+
+func (d *draft) dropPresetModels(drop func(role string) bool) {
+	dropped := func(role string, _ harness.Model) bool { return d.fromPreset[role] && drop(role) }
+	if dropped(memory.RoleAgent, harness.Model{}) {
+		d.dropPublished()
+	}
+	maps.DeleteFunc(d.Models, dropped)
+	for i := 0; i < len(d.Arms) && d.presetArms; i++ {
+		d.Arms[i].Models = maps.Clone(d.Arms[i].Models)
+		maps.DeleteFunc(d.Arms[i].Models, func(role string, _ harness.Model) bool { return drop(role) })
+	}
+}
+
+// narrowToModel keeps a preset's arms that use this model. If it is new to the preset, every arm
+// gets it, and the paper's figures no longer apply.
+func (d *draft) narrowToModel(name string) {
+	using := slices.DeleteFunc(slices.Clone(d.Arms), func(a harness.Arm) bool {
+		return cmp.Or(a.Models[memory.RoleAgent].Name, d.Models[memory.RoleAgent].Name) != name
+	})
+	if len(using) > 0 {
+		d.keepArms(using)
+		return
+	}
+	d.dropPublished()
+	for i := range d.Arms {
+		d.Arms[i].Models = maps.Clone(d.Arms[i].Models)
+		delete(d.Arms[i].Models, memory.RoleAgent)
+	}
+}
+
+// perRole applies values of the form [ROLE=]VALUE.
+func (d *draft) perRole(setting string, values words, apply func(m *harness.Model, value string) error) error {
+	for _, item := range values {
+		role, value, ok := strings.Cut(string(item), "=")
+		if !ok {
+			role, value = memory.RoleAgent, role
+		}
+		m := d.Models[role]
+		if apply(&m, value) != nil {
+			return input.Errorf("%s must be a number, or ROLE=number, and is %q", setting, item)
+		}
+		d.Models[role] = m
+	}
+	return nil
+}
+
+// finishModels fills in the default model, the server and the prices.
+func (d *draft) finishModels(defaultModel func() (string, error)) (err error) {
+	main := d.Models[memory.RoleAgent]
+	if main.Name == "" && d.baseURL != "" {
+		return input.Errorf("--base-url needs --model, with the name that the server knows the model by")
+	} else if main.Name == "" {
+		if main.Name, err = defaultModel(); err != nil {
+			return err
+		}
+	}
+	d.Models[memory.RoleAgent] = main
+	prices := map[string]*agent.Price{}
+	for _, item := range d.prices {
+		name, rates := main.Name, item
+		if i := strings.LastIndex(item, "="); i >= 0 {
+			name, rates = item[:i], item[i+1:]
+		}
+		if prices[name], err = parsePrice(rates); err != nil {
+			return err
+		}
+	}
+	var names []string
+	finish := func(models map[string]harness.Model) map[string]harness.Model {
+		models = maps.Clone(models)
+		for role, m := range models {
+			if _, noProvider := openai.Describe(openai.Config{Model: m.Name}); m.Name != "" && (m.Name == main.Name || noProvider != nil) {
+				m.BaseURL = cmp.Or(m.BaseURL, d.baseURL)
+			}
+			m.Price, names = cmp.Or(prices[m.Name], m.Price), append(names, m.Name)
+			models[role] = m
+		}
+		return models
+	}
+	d.Models = finish(d.Models)
+	for i := range d.Arms {
+		d.Arms[i].Models = finish(d.Arms[i].Models)
+	}
+	for name := range prices {
+		if slices.Sort(names); !slices.Contains(names, name) && !d.presetArms {
+			return input.Unknown("model in --price", name, slices.Compact(names))
+		}
+	}
+	return nil
+}
+
+func parsePrice(text string) (*agent.Price, error) {
+	rates := words{word(text)}.split()
+	bad := input.Errorf("a price is INPUT,OUTPUT or INPUT,OUTPUT,CACHED in dollars per million tokens, such as 0.75,4.50, and not %q", text)
+	if len(rates) < 2 || len(rates) > 3 {
+		return nil, bad
+	}
+	var price agent.Price
+	for i, rate := range rates {
+		value, err := strconv.ParseFloat(strings.TrimPrefix(rate, "$"), 64)
+		if err != nil || !(value >= 0 && value < 1e9) {
+			return nil, bad
+		}
+		*[]*float64{&price.Input, &price.Output, &price.Cached}[i] = value
+	}
+	return &price, nil
+}

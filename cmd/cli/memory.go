@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+func (a *app) memoryCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "memory",
+		Usage:       "read, check, change and share memories",
+		Description: "MEMORY is a memory's folder, or a run folder that holds just one.\n\nExample:\n  agentrt memory list runs",
+		Subcommands: []*cli.Command{
+			{
+				Name: "list", Usage: "list the memories under some folders", ArgsUsage: "[DIR ...]", Flags: []cli.Flag{jsonFlag()}, Action: a.listMemories,
+				Description: "Example:\n  agentrt memory list runs",
+			},
+			{
+				Name: "show", Usage: "show a memory's lessons, or one lesson or episode with its evidence", ArgsUsage: "MEMORY [insight-NNNN|step-NNNN]",
+				Flags: []cli.Flag{jsonFlag()}, Action: a.showMemory, Description: "Example:\n  agentrt memory show runs insight-0003",
+			},
+			{
+				Name: "check", Usage: "verify every digest and link of some memories", ArgsUsage: "[DIR ...]", Action: a.checkMemories,
+				Description: "Example:\n  agentrt memory check runs",
+			},
+		},
+	}
+}
+
+// findMemories returns the memory folders at or under dirs, which default to the run folder.
+func findMemories(dirs ...string) (found []string, err error) {
+	if len(dirs) == 0 {
+		dirs = []string{"runs"}
+	}
+	for _, dir := range dirs {
+		err := fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+			if err != nil || !d.IsDir() {
+				return err
+			}
+			if name != "." && strings.HasPrefix(d.Name(), ".") {
+				return fs.SkipDir
+			}
+			for _, marker := range []string{"memory.json", "SHA256SUMS"} {
+				if _, err := os.Lstat(filepath.Join(dir, name, marker)); err == nil {
+					found = append(found, filepath.Join(dir, name))
+					return fs.SkipDir
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, input.Errorf("looking for memories in %s: %w", dir, err)
+		}
+	}
+	if len(found) == 0 {
+		return nil, input.Errorf("there is no memory in %s; `agentrt build` and `agentrt memory import` make one", strings.Join(dirs, ", "))
+	}
+	return found, nil
+}
+
+// openMemory opens the memory at dir, or the only one under it.
+func openMemory(dir string) (*memory.Memory, error) {
+	found, err := findMemories(dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) > 1 {
+		return nil, input.Errorf("%s holds %d memories; name one:\n  %s", dir, len(found), strings.Join(found, "\n  "))
+	}
+	return memory.Open(found[0])
+}
+
+func (a *app) listMemories(c *cli.Context) error {
+	dirs, err := findMemories(c.Args().Slice()...)
+	if err != nil {
+		return err
+	}
+	type listed struct {
+		Path string `json:"path"`
+		memory.Manifest
+		Lessons  int `json:"lessons"`
+		Episodes int `json:"episodes"`
+	}
+	all, rows := []listed{}, [][]string{{"PATH", "BUILDER", "ENV", "LESSONS", "EPISODES", "DIGEST"}}
+	for _, dir := range dirs {
+		m, failure := memory.Open(dir)
+		if err = errors.Join(err, failure); failure == nil {
+			all = append(all, listed{dir, m.Manifest, len(m.Lessons), len(m.Episodes)})
+			rows = append(rows, []string{dir, m.Builder, m.Env, fmt.Sprint(len(m.Lessons)), fmt.Sprint(len(m.Episodes)), m.Digest[:12]})
+		}
+	}
+	if c.Bool("json") {
+		return errors.Join(err, a.printJSON(map[string]any{"memories": all}))
+	}
+	return errors.Join(err, a.printf("%s", table(rows)))
+}
+
+func (a *app) checkMemories(c *cli.Context) error {
+	dirs, err := findMemories(c.Args().Slice()...)
+	for _, dir := range dirs {
+		m, failure := memory.Open(dir)
+		if failure == nil {
+			failure = a.printf("%s: ok: %d lessons, %d episodes, digest %s\n", dir, len(m.Lessons), len(m.Episodes), m.Digest[:12])
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+func (a *app) showMemory(c *cli.Context) error {
+	args, err := arguments(c, 1, 2)
+	if err != nil {
+		return err
+	}
+	m, err := openMemory(args[0])
+	if err != nil {
+		return err
+	}
+	if len(args) == 1 && c.Bool("json") {
+		return a.printJSON(struct {
+			memory.Manifest
+			Lessons  []memory.Lesson  `json:"lessons"`
+			Episodes []memory.Episode `json:"episodes"`
+		}{m.Manifest, m.Lessons, m.Episodes})
+	} else if len(args) == 1 {
+		return a.printf("%s", describeMemory(m))
+	}
+	if i := slices.IndexFunc(m.Lessons, func(l memory.Lesson) bool { return l.ID == args[1] }); i >= 0 && c.Bool("json") {
+		return a.printJSON(m.Lessons[i])
+	} else if i >= 0 {
+		return a.printf("%s", describeLesson(m, m.Lessons[i], true))
+	}
+	e, ok := m.Episode(args[1])
+	if !ok {
+		known := m.LessonIDs()
+		for _, e := range m.Episodes {
+			known = append(known, e.ID)
+		}
+		return input.Unknown("lesson or episode", args[1], known)
+	}
+	if e.Turns, err = m.Turns(e.ID); err != nil {
+		return err
+	} else if c.Bool("json") {
+		return a.printJSON(e)
+	}
+	return a.printf("%s (%s): %s\n%s\n%s\n", e.ID, e.Outcome(), e.Task, describeAnalysis(e), memory.Render(e.Turns, math.MaxInt32))
+}
+
+func describeMemory(m *memory.Memory) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s\n%d lessons from %d episodes, by %s on %s, built for %s\ndigest %s\n",
+		shortPath(m.Dir), len(m.Lessons), len(m.Episodes), m.Builder, cmp.Or(m.Env, "no env"), dollars(m.Cost), m.Digest)
+	if m.Parent != "" {
+		fmt.Fprintf(&out, "parent %s\n", m.Parent)
+	}
+	for _, note := range m.Notes {
+		fmt.Fprintf(&out, "note: %s\n", note)
+	}
+	for _, l := range m.Lessons {
+		out.WriteString("\n" + describeLesson(m, l, false))
+	}
+	return out.String()
+}
+
+func describeLesson(m *memory.Memory, l memory.Lesson, whole bool) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s\n%s\n", strings.TrimSpace(l.ID+"  "+l.Title), indent(l.Text))
+	if l.When != "" {
+		fmt.Fprintln(&out, indent("Applies: "+l.When))
+	}
+	if !whole && len(l.Evidence) > 0 {
+		fmt.Fprintln(&out, indent("Evidence: "+strings.Join(l.Evidence, ", ")))
+	}
+	for i := 0; i < len(l.Evidence) && whole; i++ {
+		e, _ := m.Episode(l.Evidence[i]) // Open checked the link
+		fmt.Fprintf(&out, "\n  Evidence: %s (%s), in %s\n%s\n", e.ID, e.Outcome(), shortPath(filepath.Join(m.Dir, "raw", e.ID)), indent(indent("Task: "+e.Goal+describeAnalysis(e))))
+	}
+	return out.String()
+}
+
+func describeAnalysis(e memory.Episode) (text string) {
+	if e.Analysis == nil {
+		return ""
+	}
+	text = "\n" + cmp.Or(e.Analysis.Description, e.Analysis.Title)
+	for _, p := range e.Analysis.Points {
+		text += "\n- " + p.Decision + "\n  Support: " + p.Support
+	}
+	return text + "\n"
+}
+
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ")
+}

@@ -1,0 +1,1 @@
+description: both papers' methods against each other

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+
+	"github.com/agentrt-go/agentrt/agent/openai"
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/envs/alfworld"
+	"github.com/agentrt-go/agentrt/envs/appworld"
+	"github.com/agentrt-go/agentrt/envs/automationbench"
+	"github.com/agentrt-go/agentrt/envs/bridge"
+	"github.com/agentrt-go/agentrt/envs/harbor"
+	"github.com/agentrt-go/agentrt/envs/mcp"
+	"github.com/agentrt-go/agentrt/envs/ops"
+	"github.com/agentrt-go/agentrt/envs/plancraft"
+	"github.com/agentrt-go/agentrt/envs/scienceworld"
+	"github.com/agentrt-go/agentrt/envs/tau2"
+	"github.com/agentrt-go/agentrt/harness"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/daedalus"
+	"github.com/agentrt-go/agentrt/memory/wikitrace"
+	"github.com/agentrt-go/agentrt/sandbox"
+	"github.com/agentrt-go/agentrt/sandbox/bwrap"
+	"github.com/agentrt-go/agentrt/sandbox/docker"
+)
+
+// runtime returns a Runtime with every env and method, and no back end yet.
+func (a *app) runtime() *harness.Runtime {
+	kinds := []envs.Kind{
+		ops.Kind(), alfworld.Kind(), tau2.Kind(), appworld.Kind(), scienceworld.Kind(), plancraft.Kind(), automationbench.Kind(),
+		harbor.Kind(), mcp.Kind(), bridge.Kind(),
+	}
+	methods := slices.Concat(wikitrace.Methods(), daedalus.Methods())
+	return &harness.Runtime{
+		Envs:    extend(kinds, a.Envs, func(k envs.Kind) string { return k.Info.Name }),
+		Methods: extend(methods, a.Methods, func(m memory.Method) string { return m.Name }),
+		Connect: a.connect, Version: programVersion(),
+		Progress: a.log.progress, Warn: func(text string) { a.log.say("warning: %s", text) },
+	}
+}
+
+func extend[T any](builtin, own []T, name func(T) string) []T {
+	return append(slices.DeleteFunc(builtin, func(b T) bool {
+		return slices.ContainsFunc(own, func(o T) bool { return name(o) == name(b) })
+	}), own...)
+}
+
+// readDotenv reads .env in the working folder. Its values never enter the process's environment, so
+// no child inherits them.
+func readDotenv() (map[string]string, error) {
+	if info, err := os.Stat(".env"); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() { // a Python virtual environment
+		return nil, nil
+	}
+	text, err := input.ReadText(".env", 1<<20)
+	if err != nil {
+		return nil, err
+	}
+	values, err := godotenv.Unmarshal(text)
+	if err == nil {
+		return values, nil
+	}
+	// The parser's own message quotes the file, keys and all.
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if _, err := godotenv.Unmarshal(line); err != nil {
+			break
+		}
+	}
+	return nil, input.Errorf(".env, line %d: write NAME=value, close any quote, and start a comment with #", number)
+}
+
+// getenv looks in the environment, and then in .env.
+func (a *app) getenv(name string) string {
+	values, _ := a.dotenv() // connect reports a bad file
+	return cmp.Or(a.Getenv(name), values[name])
+}
+
+func (a *app) connect(m harness.Model) (harness.Connection, error) {
+	if _, err := a.dotenv(); err != nil {
+		return harness.Connection{}, err
+	}
+	config := openai.Config{
+		Model: m.Name, BaseURL: m.BaseURL, Effort: m.Effort, MaxOutput: m.MaxOutput, Temperature: m.Temperature, Hosts: m.Hosts, Price: m.Price, Getenv: a.getenv,
+	}
+	d, err := openai.Describe(config)
+	if err != nil {
+		return harness.Connection{}, err
+	}
+	c := harness.Connection{Price: d.Price, Hosted: !d.Local, Billed: d.Billed, Context: d.ContextWindow}
+	if client, err := openai.New(config); err != nil {
+		c.Unusable = err
+	} else {
+		c.Model, c.Embedder = client, client
+	}
+	return c, nil
+}
+
+// defaultModel returns a small model of the provider whose key is set, or "".
+func (a *app) defaultModel() string {
+	switch {
+	case a.getenv("OPENAI_API_KEY") != "":
+		return "openai/gpt-5.4-mini"
+	case a.getenv("OPENROUTER_API_KEY") != "":
+		return "openrouter/deepseek/deepseek-v4-flash"
+	}
+	return ""
+}
+
+func (a *app) docker(image string) *docker.Backend {
+	return docker.New(docker.Config{Image: cmp.Or(image, a.getenv("AGENTRT_IMAGE")), Progress: a.Stderr})
+}
+
+// backend returns the back end of that name. "auto" prefers Docker, and never means no sandbox.
+func (a *app) backend(ctx context.Context, name, image string) (sandbox.Backend, error) {
+	engine := a.docker(image)
+	switch strings.ToLower(cmp.Or(name, "auto")) {
+	case "docker":
+		return engine, nil
+	case "bwrap", "bubblewrap":
+		if image != "" {
+			return nil, input.Errorf("bubblewrap has no images: leave out --image, or use --sandbox docker")
+		}
+		return bwrap.New(), nil
+	case "auto":
+	default:
+		return nil, input.Unknown("sandbox", name, []string{"auto", "docker", "bwrap"})
+	}
+	noDocker := engine.Ping(ctx)
+	if image != "" || noDocker == nil && engine.Image() != docker.DefaultImage {
+		return engine, nil // the user asked for an image, so its absence is theirs to hear of
+	}
+	if noDocker == nil {
+		if _, noDocker = engine.Check(ctx, sandbox.Spec{}); noDocker == nil {
+			return engine, nil
+		}
+		a.log.say("warning: trying bubblewrap, because Docker is not usable: %v", noDocker)
+	}
+	if _, err := bwrap.New().Check(ctx, sandbox.Spec{}); err != nil {
+		return nil, input.Errorf("no sandbox works here, and agentrt never runs without one\n  Docker: %w\n  bubblewrap: %w", noDocker, err)
+	}
+	return bwrap.New(), nil
+}
