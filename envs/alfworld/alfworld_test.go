@@ -18,19 +18,14 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
 	"github.com/agentrt-go/agentrt/internal/testgames"
+	"github.com/agentrt-go/agentrt/internal/testplay"
 )
 
 func TestKeepsTheRulesOfAnEnv(t *testing.T) {
 	env := mustLoad(t, testgames.Small(t), "")
 	for _, suite := range []string{"train", "valid-unseen"} {
-		report, err := envtest.Check(t.Context(), env, envtest.Config{Suite: suite})
-		if must(t, err); len(report.Tasks) != 6 {
+		if report := testplay.Sound(t, env, envtest.Config{Suite: suite}); len(report.Tasks) != 6 {
 			t.Errorf("%s: played %d tasks, want 6", suite, len(report.Tasks))
-		}
-		for _, task := range report.Tasks {
-			if task.Unscorable != "" || task.Nop.Success {
-				t.Errorf("%+v", task)
-			}
 		}
 	}
 }
@@ -151,11 +146,11 @@ func TestTheSentenceAndHashComeFromTheFile(t *testing.T) {
 	}
 	edit(t, lampFile(root), replacing("look at book under", "examine the book with"))
 	env = mustLoad(t, root, "")
-	p := open(t, env, envs.Task{ID: testgames.LampTest}, envs.Host{})
+	p := testplay.Open(t, env, envs.Task{ID: testgames.LampTest}, envs.Host{})
 	data, err := os.ReadFile(lampFile(root))
 	must(t, err)
-	if goal := p.Seat.Brief.Goal; goal != "examine the book with the desklamp." || p.grade().Info["game_sha256"] != fmt.Sprintf("%x", sha256.Sum256(data)) {
-		t.Errorf("got %q and %v", goal, p.grade())
+	if goal := p.Seat.Brief.Goal; goal != "examine the book with the desklamp." || p.Grade().Info["game_sha256"] != fmt.Sprintf("%x", sha256.Sum256(data)) {
+		t.Errorf("got %q and %v", goal, p.Grade())
 	}
 	if env.Info().Version["games"] == before["games"] || before["wording"] != "move" {
 		t.Errorf("before %v, after %v", before, env.Info().Version)

@@ -12,6 +12,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/testenv"
 	"github.com/agentrt-go/agentrt/internal/testgames"
+	"github.com/agentrt-go/agentrt/internal/testplay"
 )
 
 // realEnvs loads upstream's games in the new wording and in the old.
@@ -42,7 +43,7 @@ func TestEveryRecordedStepMatchesUpstream(t *testing.T) {
 		must(t, rows.Decode(&row))
 		env := map[string]envs.Env{"patched": patched, "original": original}[row.Variant]
 		for _, episode := range row.Episodes {
-			p := open(t, env, envs.Task{ID: row.Game}, envs.Host{Raw: true})
+			p := testplay.Open(t, env, envs.Task{ID: row.Game}, envs.Host{Raw: true})
 			compare := func(observation string, want step) {
 				state := p.Seat.World.(envs.Inspector).Inspect()
 				if observation != want.Observation || state["won"] != want.Won || !slices.Equal(state["admissible"].([]string), want.Admissible) {
@@ -51,10 +52,10 @@ func TestEveryRecordedStepMatchesUpstream(t *testing.T) {
 			}
 			compare(p.Seat.Brief.Opening, row.Initial)
 			for _, want := range episode.Steps {
-				compare(p.act(want.Command).Text, want)
+				compare(p.Command(want.Command).Text, want)
 				steps++
 			}
-			if hash := p.grade().Info["game_sha256"]; hash != row.SHA256 {
+			if hash := p.Grade().Info["game_sha256"]; hash != row.SHA256 {
 				t.Fatalf("%s: hash %v, want %s", row.Game, hash, row.SHA256)
 			}
 		}
@@ -72,9 +73,9 @@ func TestOracleWinsEveryRealGame(t *testing.T) {
 			t.Errorf("%s has %d games, want %d", suite, len(tasks), size)
 		}
 		for _, task := range tasks {
-			p := open(t, env, task, envs.Host{})
+			p := testplay.Open(t, env, task, envs.Host{})
 			must(t, p.PlayOracle(t.Context()))
-			if got := p.grade(); !got.Success || got.Steps > 12 || got.Info["invalid_commands"] != 0 {
+			if got := p.Grade(); !got.Success || got.Steps > 12 || got.Info["invalid_commands"] != 0 {
 				t.Errorf("%s: %+v", task.ID, got)
 			}
 		}
@@ -116,9 +117,9 @@ func TestReportedSurprises(t *testing.T) {
 		{mug, fetch + "move mug 1 to desk 2", "You move the mug 1 to the desk 2.", true},
 		{mug, fetch + "put mug 1 in/on desk 2", "Nothing happens.", false},
 	} {
-		p := open(t, env, envs.Task{ID: c.id}, envs.Host{})
-		if got := p.play(c.script); !strings.HasPrefix(got.Text, c.reply) || p.grade().Success != c.won {
-			t.Errorf("%s: got %+v and %+v", c.script, got, p.grade())
+		p := testplay.Open(t, env, envs.Task{ID: c.id}, envs.Host{})
+		if got := p.Command(script(c.script)...); !strings.HasPrefix(got.Text, c.reply) || p.Grade().Success != c.won {
+			t.Errorf("%s: got %+v and %+v", c.script, got, p.Grade())
 		}
 	}
 }

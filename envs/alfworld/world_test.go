@@ -9,6 +9,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/testgames"
+	"github.com/agentrt-go/agentrt/internal/testplay"
 	"github.com/agentrt-go/agentrt/prompts"
 )
 
@@ -42,15 +43,15 @@ func TestEndings(t *testing.T) {
 		"practice has a limit":   {generated, envs.Host{}, idle, "step_limit", 50, false},
 		"exploring has no limit": {exploring, envs.Host{Steps: 3}, winLamp + "; done", "", 5, false},
 	} {
-		p := open(t, env, c.task, c.host)
-		if stop, got := p.play(c.script).Stop, p.grade(); stop != c.stop || got.Steps != c.steps || got.Success != c.success || (got.Score == 1) != c.success {
+		p := testplay.Open(t, env, c.task, c.host)
+		if stop, got := p.Command(script(c.script)...).Stop, p.Grade(); stop != c.stop || got.Steps != c.steps || got.Success != c.success || (got.Score == 1) != c.success {
 			t.Errorf("%s: stopped by %q with %+v", name, stop, got)
 		}
 	}
 }
 
 func TestCommandsMustBeExact(t *testing.T) {
-	p := open(t, mustLoad(t, testgames.Small(t), ""), envs.Task{ID: testgames.LampTest}, envs.Host{})
+	p := testplay.Open(t, mustLoad(t, testgames.Small(t), ""), envs.Task{ID: testgames.LampTest}, envs.Host{})
 	for _, c := range [][2]string{
 		{"", "Nothing happens."},
 		{"Go to desk 1", "Nothing happens."},
@@ -62,11 +63,11 @@ func TestCommandsMustBeExact(t *testing.T) {
 		{"go to drawer 2", "Nothing happens."},
 		{"look", "You are facing the drawer 2, and drawer 1. Next to it, you see nothing."},
 	} {
-		if got := p.act(c[0]); got.Text != c[1] || got.IsError {
+		if got := p.Command(c[0]); got.Text != c[1] || got.IsError {
 			t.Errorf("%q: got %+v, want %q", c[0], got, c[1])
 		}
 	}
-	if got := p.grade(); got.Steps != 9 || got.Info["invalid_commands"] != 6 {
+	if got := p.Grade(); got.Steps != 9 || got.Info["invalid_commands"] != 6 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -82,16 +83,16 @@ func TestPracticeWorlds(t *testing.T) {
 	if must(t, err); len(worlds) != 6 || slices.ContainsFunc(worlds, func(w envs.Task) bool { return !strings.HasPrefix(w.Context, "train/") || !w.Exploring() }) {
 		t.Fatalf("got %v", worlds)
 	}
-	room := open(t, env, envs.Task{Context: testgames.LampTrain}, envs.Host{}).Seat.Brief
+	room := testplay.Open(t, env, envs.Task{Context: testgames.LampTrain}, envs.Host{}).Seat.Brief
 	if !strings.HasSuffix(room.Opening, "and a shelf 1.") || strings.Contains(room.Instructions, "task") {
 		t.Errorf("an explorer is told of a task:\n%s\n%s", room.Instructions, room.Opening)
 	}
 	const instruction = "put #intro# and {o} in the drawer."
-	p := open(t, env, envs.Task{Context: testgames.LampTrain, Instruction: instruction}, envs.Host{})
+	p := testplay.Open(t, env, envs.Task{Context: testgames.LampTrain, Instruction: instruction}, envs.Host{})
 	if b := p.Seat.Brief; b.Opening != room.Opening+"\n\nYour task is to: "+instruction || b.Goal != instruction || !b.EndsOnText {
 		t.Errorf("got %+v", b)
 	}
-	p.play(winLamp + "; go to drawer 1; open drawer 1; move book 1 to drawer 1; take cd 2 from drawer 1")
+	p.Command(script(winLamp + "; go to drawer 1; open drawer 1; move book 1 to drawer 1; take cd 2 from drawer 1")...)
 	changes, err := p.Seat.World.(envs.Describer).Changes(t.Context())
 	want := `- cd 2 is no longer in or on drawer 1
 - book 1 is no longer in or on desk 1
@@ -101,7 +102,7 @@ func TestPracticeWorlds(t *testing.T) {
 - desklamp 1 is now turned on
 What the agent sees at the end: You are facing the drawer 2, and drawer 1. Next to it, you see nothing.`
 	lines := func(s string) []string { return slices.Sorted(strings.SplitSeq(s, "\n")) }
-	if must(t, err); !slices.Equal(lines(changes), lines(want)) || p.grade().Steps != 8 {
+	if must(t, err); !slices.Equal(lines(changes), lines(want)) || p.Grade().Steps != 8 {
 		t.Errorf("got:\n%s", changes)
 	}
 	for command, want := range map[string][]string{"go to desk 1": {"go"}, "move a 1 to b 1": {"put"}, "put a 1 in/on b 1": {"put"}, "done": nil} {
@@ -127,7 +128,7 @@ func TestExamplesAreTrueInEachWording(t *testing.T) {
 		old, options := variant&1 != 0, fmt.Sprintf(`{"trim": %v}`, variant&2 != 0)
 		for i, folder := range folders {
 			game := testgames.Game{ID: "train/" + folder + "-1/trial", Room: room, Old: old}
-			p := open(t, mustLoad(t, testgames.Write(t, game), options), envs.Task{ID: game.ID}, envs.Host{})
+			p := testplay.Open(t, mustLoad(t, testgames.Write(t, game), options), envs.Task{ID: game.ID}, envs.Host{})
 			brief := p.Seat.Brief
 			examples := strings.Split(brief.Hints, "\n\nTask: ")[1:]
 			if len(examples) != len(folders) {
@@ -135,12 +136,12 @@ func TestExamplesAreTrueInEachWording(t *testing.T) {
 			}
 			for _, step := range strings.Split(examples[i], "\n> ")[1:] {
 				command, want, _ := strings.Cut(step, "\n")
-				if got := p.act(command).Text; got != want {
+				if got := p.Command(command).Text; got != want {
 					t.Errorf("old=%v %s: %s: the game says %q, the example %q", old, options, command, got, want)
 				}
 			}
 			wording := map[bool]string{true: "put", false: "move"}[old]
-			if got := p.grade(); !got.Success || got.Info["wording"] != wording || otherWording(brief.Instructions+brief.Hints, wording) != "" {
+			if got := p.Grade(); !got.Success || got.Info["wording"] != wording || otherWording(brief.Instructions+brief.Hints, wording) != "" {
 				t.Errorf("old=%v: %s: %+v", old, folder, got)
 			}
 		}
@@ -161,8 +162,8 @@ func TestOptions(t *testing.T) {
 		{"admissible", "-= Welcome", "You arrive at loc 2. " + desk + "\n\nAdmissible commands: examine desk 1, inventory, look, take book 1 from desk 1, use desklamp 1", false},
 	} {
 		env := mustLoad(t, root, fmt.Sprintf(`{%q: true}`, c.option))
-		p := open(t, env, envs.Task{ID: game.ID}, envs.Host{Raw: c.raw})
-		if got := p.act("go to desk 1").Text; got != c.reply || !strings.HasPrefix(p.Seat.Brief.Opening, c.opening) || env.Info().Version[c.option] != "true" {
+		p := testplay.Open(t, env, envs.Task{ID: game.ID}, envs.Host{Raw: c.raw})
+		if got := p.Command("go to desk 1").Text; got != c.reply || !strings.HasPrefix(p.Seat.Brief.Opening, c.opening) || env.Info().Version[c.option] != "true" {
 			t.Errorf("%+v: got %q after %q", c, got, p.Seat.Brief.Opening)
 		}
 	}
@@ -183,8 +184,8 @@ func TestAPromptInTheOtherWordingIsWarnedOf(t *testing.T) {
 		{false, "Task: put a mug in desk.", false},
 	} {
 		game := testgames.Game{ID: testgames.LampTest, Room: []string{"Desk: Book DeskLamp"}, Old: c.old}
-		p := open(t, mustLoad(t, testgames.Write(t, game), ""), envs.Task{ID: game.ID}, envs.Host{Prompts: prompts.Set{"alfworld/examples": c.example}})
-		if warning := p.grade().Info["warning"]; (warning != nil) != c.warned {
+		p := testplay.Open(t, mustLoad(t, testgames.Write(t, game), ""), envs.Task{ID: game.ID}, envs.Host{Prompts: prompts.Set{"alfworld/examples": c.example}})
+		if warning := p.Grade().Info["warning"]; (warning != nil) != c.warned {
 			t.Errorf("%+v: got %v", c, warning)
 		}
 	}

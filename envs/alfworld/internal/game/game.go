@@ -43,18 +43,21 @@ func Parse(file string) (*Game, error) {
 	if !validJSON(file) {
 		return nil, errors.New("it is not a complete JSON object")
 	}
-	var parts [3]string
-	for i, key := range []string{"pddl_domain", "pddl_problem", "grammar"} {
-		if parts[i] = gjson.Get(file, key).Str; parts[i] == "" {
+	parts := map[string]string{}
+	for key, value := range gjson.Parse(file).ForEach {
+		parts[key.Str] = value.Str
+	}
+	for _, key := range []string{"pddl_domain", "pddl_problem", "grammar"} {
+		if parts[key] == "" {
 			return nil, fmt.Errorf("it has no %q text", key)
 		}
 	}
-	problem, err := pddl.Parse(parts[0], parts[1])
+	problem, err := pddl.Parse(parts["pddl_domain"], parts["pddl_problem"])
 	if err != nil {
 		return nil, err
 	}
 	g := &Game{problem: problem, names: names(problem)}
-	if g.grammar, err = parseGrammar(parts[2], problem); err != nil {
+	if g.grammar, err = parseGrammar(parts["grammar"], problem); err != nil {
 		return nil, fmt.Errorf("grammar: %w", err)
 	}
 	var errs [3]error

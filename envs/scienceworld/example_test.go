@@ -1,0 +1,14 @@
+package scienceworld_test
+
+import (
+	"fmt"
+
+	"github.com/agentrt-go/agentrt/envs/scienceworld"
+)
+
+// Install builds the env's image, and Load then returns the env. Its defaults are known before either.
+func ExampleKind() {
+	info := scienceworld.Kind().Info
+	fmt.Println(info.Train, info.Test)
+	// Output: wikitrace-train wikitrace-test
+}
