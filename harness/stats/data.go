@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 )
@@ -152,7 +153,7 @@ func (a *arm) read(t results.Trial) error {
 	}
 	a.trials = append(a.trials, t)
 	for _, r := range rows {
-		if c := r.Labels["cluster"]; c != "" {
+		if c := r.Labels[envs.LabelCluster]; c != "" {
 			a.cluster[r.Task] = c
 		}
 		if r.Status != results.StatusOK {

@@ -19,6 +19,9 @@ type Section struct {
 	Rows []stats.Row
 	// Flags call for caution, and Notes only inform.
 	Flags, Notes []string
+	// Figures and Link, which leads to the tasks, are for a page to fill in.
+	Figures []Figure
+	Link    string
 }
 
 // A Table has a label in its first column and figures in the rest.
