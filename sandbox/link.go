@@ -142,7 +142,7 @@ func (l *link) fail(cause string) error {
 	}
 	exit, err := l.process.Wait(ctx)
 	closeErr = errors.Join(closeErr, l.process.Close())
-	noise := strings.TrimSpace(l.stderr.stray())
+	noise := strings.TrimSpace(l.stdout.stray() + l.stderr.stray())
 	switch {
 	case exit.OutOfMemory || strings.Contains(noise, ": fork: "):
 		return errors.Join(ErrExhausted, closeErr)

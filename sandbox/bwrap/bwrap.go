@@ -128,12 +128,9 @@ func etcFiles() []file {
 func (h host) arguments(spec sandbox.Spec) ([]string, error) {
 	nobody := strconv.Itoa(setup.Nobody)
 	args := []string{"--unshare-all", "--unshare-user", "--uid", nobody, "--gid", nobody, "--hostname", setup.Hostname,
-		"--cap-drop", "ALL", "--die-with-parent", "--new-session", "--chdir", "/"}
+		"--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1", "--chdir", "/"}
 	if h.bansNesting {
 		args = append(args, "--disable-userns")
-	}
-	if spec.Init {
-		args = append(args, "--as-pid-1")
 	}
 	for _, v := range slices.Concat([]string{setup.Path}, setup.Env(), spec.Env) {
 		name, value, _ := strings.Cut(v, "=")
@@ -203,5 +200,5 @@ func (h host) command(spec sandbox.Spec) []string {
 	if h.countsPerUser {
 		script += fmt.Sprintf("ulimit -u %d 2>/dev/null; ", spec.Processes) // fails only if the host's is lower
 	}
-	return append([]string{"/bin/bash", "-p", "-c", script + setup.Enter + `exec "$@"`, "sandbox", spec.Dir}, spec.Command...)
+	return append([]string{"/bin/bash", "-p", "-c", script + setup.Entry(spec.Init), "sandbox", spec.Dir}, spec.Command...)
 }

@@ -2,6 +2,7 @@ package bwrap
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,7 @@ const firstExtraFile = 3
 
 type process struct {
 	stdin, stdout *os.File
+	errPipe       *os.File
 	stderr        setup.Tail
 	kill          context.CancelFunc
 	done          chan struct{}
@@ -31,7 +33,7 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 	p := &process{stderr: setup.Tail{Also: stderr}, kill: kill, done: make(chan struct{})}
 	// Options go by pipe: they hold variables and host paths, and anyone can read a command line.
 	cmd := exec.CommandContext(life, program, append([]string{"--args", strconv.Itoa(firstExtraFile), "--"}, command...)...)
-	cmd.Env, cmd.Dir, cmd.Stderr = []string{}, "/", &p.stderr
+	cmd.Env, cmd.Dir = []string{}, "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if os.Geteuid() == 0 {
 		// Root would own the host's devices inside, and be exempt from the limit on processes.
@@ -47,6 +49,7 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 		}
 		if err != nil {
 			p.release()
+			p.errPipe.Close()
 			err = fmt.Errorf("starting %s: %w", program, err)
 		}
 	}()
@@ -61,7 +64,7 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 			return nil, err
 		}
 	}
-	var in, out *os.File
+	var in, out, errs *os.File
 	if in, p.stdin, err = os.Pipe(); err != nil {
 		return nil, err
 	}
@@ -70,7 +73,17 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 		return nil, err
 	}
 	theirs = append(theirs, out)
-	cmd.Stdin, cmd.Stdout = in, out
+	if p.errPipe, errs, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	theirs = append(theirs, errs)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, errs
+	if cmd.SysProcAttr.Credential != nil {
+		// Opening /dev/stdout and its kin takes owning the pipes.
+		if err := errors.Join(in.Chown(setup.Nobody, -1), out.Chown(setup.Nobody, -1), errs.Chown(setup.Nobody, -1)); err != nil {
+			return nil, err
+		}
+	}
 
 	started := make(chan error)
 	go func() {
@@ -81,7 +94,9 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 		if started <- err; err != nil {
 			return
 		}
-		_ = cmd.Wait() // the status says it all
+		_, _ = io.Copy(&p.stderr, p.errPipe) // until the last process inside has ended
+		_ = cmd.Wait()                       // the status says it all
+		p.errPipe.Close()
 		p.status = cmd.ProcessState.ExitCode()
 		if p.status < 0 {
 			p.status = 128 + int(cmd.ProcessState.Sys().(syscall.WaitStatus).Signal())

@@ -14,13 +14,6 @@ import (
 	"github.com/agentrt-go/agentrt/sandbox/internal/setup"
 )
 
-// tether is process 1 for a command that may not notice the end of its input, which is the only
-// sign of the owner's death. It relays the input, and ends the container when that ends.
-const tether = `trap 'exit 137' USR1; in=/dev/shm/.input; mkfifo $in || exit 126; exec 3<&0
-{ exec >$in; rm $in; cat; sleep 1; kill -USR1 $$; } <&3 2>/dev/null &
-"$@" <$in 3<&- &
-wait $!`
-
 // environment returns the variables that come before the Spec's own. An image that the Spec asks
 // for keeps its variables. The back end's own keeps only PATH, to look the same as bubblewrap.
 func environment(spec sandbox.Spec, found image.InspectResponse) []string {
@@ -55,7 +48,7 @@ func lastOfEach(env []string) (kept []string) {
 }
 
 func containerConfig(spec sandbox.Spec, found image.InspectResponse) *container.Config {
-	user, dir, script := spec.User, spec.Dir, setup.Enter
+	user, dir := spec.User, spec.Dir
 	config := &container.Config{
 		Image: found.ID, Hostname: setup.Hostname, Env: lastOfEach(spec.Env), Labels: map[string]string{ownerLabel: owner()},
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
@@ -67,12 +60,7 @@ func containerConfig(spec sandbox.Spec, found image.InspectResponse) *container.
 		// If the engine made the working folder, it would belong to root.
 		config.WorkingDir, user = "/", cmp.Or(user, fmt.Sprintf("%d:%[1]d", setup.Nobody))
 	}
-	if spec.Init {
-		script += `exec "$@"`
-	} else {
-		script += tether
-	}
-	config.User, config.Entrypoint = user, []string{"/bin/sh", "-c", script, "sandbox", dir}
+	config.User, config.Entrypoint = user, []string{"/bin/sh", "-c", setup.Entry(spec.Init), "sandbox", dir}
 	config.Cmd = spec.Command
 	return config
 }

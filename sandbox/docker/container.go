@@ -220,7 +220,7 @@ func (c *box) Join(ctx context.Context, user string, command []string, stderr io
 	dir := running.Config.Entrypoint[len(running.Config.Entrypoint)-1]
 	created, err := c.engine.ContainerExecCreate(ctx, c.name, container.ExecOptions{
 		User: cmp.Or(user, running.Config.User), AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		Cmd: append([]string{"/bin/sh", "-c", setup.Enter + `exec "$@"`, "sandbox", dir}, command...),
+		Cmd: append([]string{"/bin/sh", "-c", setup.Entry(true), "sandbox", dir}, command...),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("running as %q: %w", user, err)

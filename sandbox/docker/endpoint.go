@@ -42,7 +42,7 @@ func findEngine() (*engine, error) {
 			return nil, input.Errorf("cannot use the Docker context %q: %w; choose one from `docker context ls`", name, err)
 		}
 	} else {
-		host = cmp.Or(host, defaultHost())
+		host = cmp.Or(host, defaultHost(client.DefaultDockerHost))
 		options, err = fromHost(host)
 	}
 	var api *client.Client
@@ -55,14 +55,14 @@ func findEngine() (*engine, error) {
 	return &engine{Client: api, endpoint: host}, nil
 }
 
-func defaultHost() string {
-	if _, err := os.Stat(strings.TrimPrefix(client.DefaultDockerHost, "unix://")); err != nil {
+func defaultHost(system string) string {
+	if _, err := os.Stat(strings.TrimPrefix(system, "unix://")); err != nil {
 		rootless := filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "docker.sock")
 		if _, err := os.Stat(rootless); err == nil && filepath.IsAbs(rootless) {
 			return "unix://" + rootless
 		}
 	}
-	return client.DefaultDockerHost
+	return system
 }
 
 func fromHost(host string) ([]client.Opt, error) {

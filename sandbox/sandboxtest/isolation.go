@@ -128,7 +128,7 @@ func (t *trial) start(script string) sandbox.Process {
 }
 
 func plainProcess(t *trial) {
-	process := t.start(`read -r line; echo "$PWD $line"; head -c 100000 /dev/zero >&2; echo last words >&2; exit 3`)
+	process := t.start(`read -r line; echo "$PWD $line"; head -c 100000 /dev/zero >&2; echo last words >/dev/stderr; exit 3`)
 	if process == nil {
 		return
 	}
