@@ -100,7 +100,8 @@ func (t *Tape) next(fits func(Entry) bool) (e Entry, mode Mode, found bool) {
 	if i < 0 {
 		return Entry{}, t.mode, false
 	}
-	e, t.ahead = t.ahead[i], slices.Delete(t.ahead, i, i+1)
+	e = t.ahead[i] // read first: Delete shifts the entries in place
+	t.ahead = slices.Delete(t.ahead, i, i+1)
 	return e, t.mode, true
 }
 
