@@ -102,6 +102,7 @@ func (a *app) commands() []*cli.Command {
 		a.runCommand(),
 		a.buildCommand(),
 		a.memoryCommand(),
+		a.daedalusCommand(),
 		a.envsCommand(),
 		a.methodsCommand(),
 		a.presetsCommand(),

@@ -213,7 +213,7 @@ func TestTheBudgetsEnd(t *testing.T) {
 	if !errors.Is(err, memory.ErrBudget) {
 		t.Fatal(err)
 	}
-	contains(t, "the error", err.Error(), "3 of 6 practice tasks: 3 banked", "--consolidate-first 3")
+	contains(t, "the error", err.Error(), "3 of 6 practice tasks: 3 banked", "--build consolidate_first=3")
 	before := len(f.worked)
 	if draft := f.build(t, small(6, func(b *Builder) { b.ConsolidateFirst = 3 })); len(draft.Generated) != 3 || len(f.worked) != before+1 {
 		t.Errorf("%d tasks, for the work %v", len(draft.Generated), f.worked[before:])

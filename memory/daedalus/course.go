@@ -95,12 +95,12 @@ func (c *course) explain(err error) error {
 	if !errors.Is(err, memory.ErrBudget) {
 		return err
 	}
-	next := "Run the same command with a higher --budget to go on; nothing is paid for twice"
+	next := ""
 	if c.verdicts[banked] > 0 && c.done < c.total {
-		next += fmt.Sprintf(". To use what is banked instead, also add --consolidate-first %d (the builder's setting consolidate_first), "+
-			"which practises no more, so the budget need only cover consolidation and the test", c.done)
+		next = fmt.Sprintf(" To use what is banked and practise no more, repeat the command with --build consolidate_first=%d "+
+			"and a --budget that leaves room for consolidation and the test.", c.done)
 	}
-	return fmt.Errorf("%w\nFinished: %s. %s", err, c.status(), next)
+	return fmt.Errorf("%w\nFinished %s.%s", err, c.status(), next)
 }
 
 // finish consolidates what was banked. The Draft's notes start with summary.
@@ -144,7 +144,7 @@ func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
 	bank, err := c.consolidate(ctx, raw)
 	switch {
 	case lasting(err):
-		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so run again with the builder's setting consolidation changed to another of %s, %s, %s and %s",
+		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so repeat the command with --build consolidation=FORM, for another of %s, %s, %s and %s",
 			err, mergeAll, mergeByPools, mergeDedup, mergeNone)
 	case err != nil:
 		return nil, fmt.Errorf("consolidating: %w", err)
