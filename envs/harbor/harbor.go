@@ -164,10 +164,18 @@ func (e *env) list(ids []string) []envs.Task {
 	return tasks
 }
 
-func (e trainable) Practice(context.Context) ([]envs.Task, error) {
-	worlds := e.list(e.suites[suiteTrain])
-	for i := range worlds {
-		worlds[i].Context = worlds[i].ID
+// Practice leaves out machines that cannot be played, which a builder would meet only after spending.
+func (e trainable) Practice(context.Context) (worlds []envs.Task, faults error) {
+	for _, world := range e.list(e.suites[suiteTrain]) {
+		world.Context = world.ID
+		if _, err := e.find(world); err != nil {
+			faults = cmp.Or(faults, err)
+		} else {
+			worlds = append(worlds, world)
+		}
+	}
+	if len(worlds) == 0 {
+		return nil, faults
 	}
 	return worlds, nil
 }

@@ -232,6 +232,19 @@ func TestSeededSplit(t *testing.T) {
 	}
 }
 
+func TestPracticeSkipsFaultyMachines(t *testing.T) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "test/a"), nil)
+	write(t, filepath.Join(dir, "train/b"), files{"task.toml": "[environment]\ngpus = 1"})
+	if _, err := mustLoad(t, dir, "", nil).(envs.Practicer).Practice(t.Context()); !input.Is(err) {
+		t.Errorf("with no sound machine, got %v", err)
+	}
+	write(t, filepath.Join(dir, "train/c"), nil)
+	if worlds, err := mustLoad(t, dir, "", nil).(envs.Practicer).Practice(t.Context()); err != nil || len(worlds) != 1 || worlds[0].Context != "c" {
+		t.Errorf("got %v, %v", worlds, err)
+	}
+}
+
 func TestLayouts(t *testing.T) {
 	for _, c := range []struct{ tasks, argument, options, want string }{
 		{"one", "one", "", "test [one]"},
@@ -245,7 +258,7 @@ func TestLayouts(t *testing.T) {
 		{"", "absent", "", "no such file"},
 		{"a", ".", `{"exclude": ["b"]}`, `unknown task "b"`},
 		{"a", ".", `{"exclude": ["*"]}`, "leaves no test task"},
-		{"a", ".", `{"verifier_netwrok": true}`, `did you mean "verifier_network"`},
+		{"a", ".", `{"verifier-network": true}`, `did you mean "verifier_network"`},
 		{"a", ".", `{"train_share": 50}`, "less than 1"},
 	} {
 		dir := t.TempDir()

@@ -279,10 +279,10 @@ func TestTasksAreDistinctAndPinned(t *testing.T) {
 		requests[job.request] = in.id
 		fmt.Fprintln(h, job.request, job.effects, c.tokens, c.customers, c.invoices, c.staff, c.tickets, c.hosts, c.items)
 		for _, name := range slices.Sorted(maps.Keys(c.files)) {
-			fmt.Fprintln(h, name, c.files[name].ModTime.Unix(), c.files[name].Data)
+			fmt.Fprintf(h, "%s %d %x\n", name, c.files[name].ModTime.Unix(), c.files[name].Data)
 		}
 	}
-	if got, want := fmt.Sprintf("%s %x", version, h.Sum(nil)[:8]), "1 b222fda767791f8b"; got != want {
+	if got, want := fmt.Sprintf("%s %x", version, h.Sum(nil)[:8]), "1 9613d6a5c1b82c41"; got != want {
 		t.Errorf("the tasks are %q, want %q; if they changed on purpose, raise version and record the demo again", got, want)
 	}
 }

@@ -4,11 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from harbor.environments.definition import (  # type: ignore[import-not-found]
-    should_upload_environment_dir,
-)
-from harbor.models.task.task import Task  # type: ignore[import-not-found]
-from harbor.utils.env import resolve_env_vars  # type: ignore[import-not-found]
+from harbor.environments.definition import should_upload_environment_dir
+from harbor.models.task.task import Task
+from harbor.utils.env import resolve_env_vars
 
 
 def assignments(env: dict[str, str]) -> list[str] | None:
@@ -27,19 +25,14 @@ def read(folder: Path) -> dict[str, object] | None:
         "Workdir": environment.workdir,
         "MemoryMB": environment.memory_mb,
         "Network": (agent.network_mode or environment.network_mode).value,
-        "LooseFiles": should_upload_environment_dir(
-            task.paths.environment_dir, docker_image=environment.docker_image
-        ),
+        "LooseFiles": should_upload_environment_dir(task.paths.environment_dir, docker_image=environment.docker_image),
         "Users": ["" if u is None else str(u) for u in (agent.user, verifier.user)],
         "Timeouts": [
             agent.timeout_sec or 0,
             verifier.timeout_sec,
             environment.build_timeout_sec,
         ],
-        "Envs": [
-            assignments(part.env)
-            for part in (environment, verifier, task.config.solution)
-        ],
+        "Envs": [assignments(part.env) for part in (environment, verifier, task.config.solution)],
     }
 
 

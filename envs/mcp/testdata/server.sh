@@ -12,7 +12,7 @@ while read -r line; do
       reply '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"toy","version":"1"},"instructions":"Count {{.things}}."}' ;;
     *'"tools/list"'*)
       if [ "$1" = endless ]; then
-        reply "\"result\":{\"tools\":[],\"nextCursor\":\"$(printf %050000d "$id")\"}"
+        reply "\"result\":{\"tools\":[],\"nextCursor\":\"$id\",\"padding\":\"$(printf %0500000d 0)\"}"
         continue
       fi
       tools=$(printf '{"name":"%s","inputSchema":{"type":"object"}},' "${names[@]}")
