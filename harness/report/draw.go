@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	plotWidth vg.Length = 380
+	plotWidth vg.Length = 340
 	rowHeight vg.Length = 15
 )
 
@@ -30,7 +30,7 @@ func (p Plot) SVG(w io.Writer) error { return p.write(w, vgsvg.New(plotWidth, p.
 // PDF writes the plot as PDF, with its font embedded.
 func (p Plot) PDF(w io.Writer) error { return p.write(w, vgpdf.New(plotWidth, p.height())) }
 
-func (p Plot) height() vg.Length { return max(215, 70+rowHeight*vg.Length(len(p.series))) }
+func (p Plot) height() vg.Length { return max(200, 70+rowHeight*vg.Length(len(p.series))) }
 
 func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
@@ -84,6 +84,9 @@ func (p Plot) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 		pad(&g.X, math.Inf(-1), math.Inf(1))
 	} else {
 		pad(&g.Y, 0, 100)
+		if !p.joined {
+			g.X.Min = 0
+		}
 		pad(&g.X, 0, math.Inf(1))
 		beside := legend.Rectangle(area).Size().X
 		legend.Draw(draw.Crop(area, area.Size().X-beside, 0, 0, 0))

@@ -70,7 +70,7 @@ func successAgainst(x *float64, r stats.Row) []point {
 }
 
 func charts() []chart {
-	const success = "Success (%), with its standard error"
+	const success = "Success (%) ± standard error"
 	return []chart{
 		{"difference", "Difference from the baseline", "Points of success, with 95% interval", "", func(r stats.Row) []point {
 			if r.Diff == nil {

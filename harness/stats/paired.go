@@ -36,6 +36,8 @@ type Difference struct {
 	P float64
 	// Clusters counts the independent units, and Differing those in which the arms differ.
 	Clusters, Differing int
+
+	grain float64 // the least that one differing cluster adds to Mean
 }
 
 // Paired compares two arms. The interval is Student's, with a cluster-robust error, and is widened
@@ -43,12 +45,20 @@ type Difference struct {
 //
 // With fewer than two clusters it returns an error that gives the reason, and only Mean is set.
 func Paired(pairs []Pair, seed uint64) (Difference, error) {
-	var sums, sizes []float64
-	var d Difference
+	d, sums, err := interval(pairs)
+	if err == nil {
+		d.P = signFlip(sums, seed)
+	}
+	return d, err
+}
+
+// interval returns all of a Difference but P, and each cluster's sum of differences.
+func interval(pairs []Pair) (d Difference, sums []float64, err error) {
+	var sizes []float64
 	at := map[string]int{}
 	for _, p := range pairs {
 		if !(p.Arm >= 0 && p.Arm <= 1 && p.Baseline >= 0 && p.Baseline <= 1) {
-			return Difference{}, fmt.Errorf("a pair has %v and %v, and both must be from 0 to 1", p.Arm, p.Baseline)
+			return Difference{}, nil, fmt.Errorf("a pair has %v and %v, and both must be from 0 to 1", p.Arm, p.Baseline)
 		}
 		i, seen := at[p.Cluster]
 		if !seen || p.Cluster == "" {
@@ -60,12 +70,16 @@ func Paired(pairs []Pair, seed uint64) (Difference, error) {
 	n, g := float64(len(pairs)), float64(len(sums))
 	d.Mean = tidy(d.Mean / max(n, 1))
 	if d.Clusters = len(sums); d.Clusters < 2 {
-		return d, fmt.Errorf("an interval needs at least 2 independent tasks, and there is %d", d.Clusters)
+		return d, nil, fmt.Errorf("an interval needs at least 2 independent tasks, and there is %d", d.Clusters)
 	}
 	squares, commonest, counts := 0.0, 0, map[float64]int{}
 	for i, sum := range sums {
-		squares += math.Pow(sum-d.Mean*sizes[i], 2)
+		residual := sum - d.Mean*sizes[i]
+		squares += residual * residual
 		value := tidy(sum / sizes[i])
+		if step := math.Abs(sum) / n; value != 0 && (d.grain == 0 || step < d.grain) {
+			d.grain = step
+		}
 		counts[value]++
 		commonest = max(commonest, counts[value])
 	}
@@ -76,8 +90,8 @@ func Paired(pairs []Pair, seed uint64) (Difference, error) {
 		unseen := 1 - math.Pow(alpha/2, 1/g)
 		d.Lo, d.Hi = min(d.Lo, d.Mean-unseen*(1+d.Mean)), max(d.Hi, d.Mean+unseen*(1-d.Mean))
 	}
-	d.Differing, d.P = d.Clusters-counts[0], signFlip(sums, seed)
-	return d, nil
+	d.Differing = d.Clusters - counts[0]
+	return d, sums, nil
 }
 
 // tidy removes rounding error, so that equal fractions compare as equal and zero has no sign.
@@ -126,10 +140,10 @@ func signFlip(sums []float64, seed uint64) float64 {
 }
 
 // detectable returns the smallest true difference that a run like this one would find four times
-// in five, when it is one of so many comparisons.
+// in five, when it is one of so many comparisons. The grain allows for the test being exact.
 func (d Difference) detectable(comparisons int) float64 {
 	se := max(d.Hi-d.Mean, d.Mean-d.Lo) / student(1-alpha/2, d.Clusters)
-	return se * (student(1-alpha/2/float64(comparisons), d.Clusters) + student(power, d.Clusters))
+	return d.grain + se*(student(1-alpha/2/float64(comparisons), d.Clusters)+student(power, d.Clusters))
 }
 
 // Holm returns p-values corrected by Holm's method, so that the chance of any false finding among

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/harness/report"
+	"github.com/agentrt-go/agentrt/harness/stats"
+	"github.com/agentrt-go/agentrt/internal/input"
+)
+
+func (a *app) analyzeCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "analyze",
+		Usage:     "say whether each memory helped, from run folders and CSV files",
+		ArgsUsage: "[DIR|CSV ...]",
+		Description: "Reads runs/ by default, finished or not. A CSV has the columns\n" +
+			"benchmark,suite,method,trial,sample_id,outcome and, if you like, value and model.",
+		Flags: []cli.Flag{
+			jsonFlag(),
+			&cli.StringFlag{Name: "format", Value: "table", Usage: "print a table, markdown, latex or json"},
+			&cli.StringFlag{Name: "html", Usage: "also write a report with plots to `FILE`", TakesFile: true},
+			&cli.StringFlag{Name: "csv", Usage: "also write CSV files in WikiTrace's layouts to `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "plots", Usage: "also write each plot as SVG and PDF to `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "baseline", Usage: "compare with this `ARM`", DefaultText: "no-memory"},
+			&cli.StringFlag{Name: "rank", Usage: "compare how two suites, `A,B`, rank the models (Kendall's tau)"},
+			&cli.Uint64Flag{Name: "seed", Usage: "of the bootstrap and the permutation test"},
+		},
+		Action: a.analyze,
+	}
+}
+
+// runFolders returns the paths that a command was given, or where `run` writes by default.
+func runFolders(c *cli.Context) []string {
+	if c.NArg() == 0 {
+		return []string{"runs"}
+	}
+	return c.Args().Slice()
+}
+
+func (a *app) analyze(c *cli.Context) error {
+	formats := map[string]func(io.Writer, stats.Analysis) error{
+		"table": report.Table, "markdown": report.Markdown, "latex": report.LaTeX,
+		"json": func(_ io.Writer, analysis stats.Analysis) error { return a.printJSON(analysis) },
+	}
+	format := strings.ToLower(c.String("format"))
+	if formats[format] == nil {
+		return input.Unknown("--format", format, slices.Sorted(maps.Keys(formats)))
+	} else if c.Bool("json") {
+		if c.IsSet("format") && format != "json" {
+			return input.Errorf("--json and --format %s both say what to print: give one", format)
+		}
+		format = "json"
+	}
+	if err := checkExports(c); err != nil {
+		return err
+	}
+	options := stats.Options{Baseline: c.String("baseline"), Seed: c.Uint64("seed")}
+	if c.IsSet("rank") {
+		options.Rank = strings.Split(c.String("rank"), ",")
+	}
+	data, err := stats.Load(runFolders(c)...)
+	if err != nil {
+		return err
+	}
+	analysis, err := stats.Analyze(data, options)
+	if err != nil {
+		return err
+	}
+	// Files come first, so that a reader who leaves the pipe early still gets them.
+	for _, export := range []struct {
+		flag string
+		save func(path string) error
+	}{
+		{"html", func(path string) error { return saveReport(path, analysis) }},
+		{"csv", func(dir string) error { return report.SaveCSV(dir, data, analysis) }},
+		{"plots", func(dir string) error { return report.SavePlots(dir, analysis) }},
+	} {
+		if path := c.String(export.flag); path != "" {
+			if err := export.save(path); err != nil {
+				return input.Errorf("--%s %s cannot be written: %w", export.flag, path, err)
+			}
+			a.log.say("wrote %s", path)
+		}
+	}
+	return formats[format](a.Stdout, analysis)
+}
+
+// checkExports refuses to write over results, which is what a slip in the arguments' order would ask for.
+func checkExports(c *cli.Context) error {
+	html := c.String("html")
+	if info, err := os.Stat(html); err == nil && (!info.Mode().IsRegular() || !strings.HasPrefix(strings.ToLower(filepath.Ext(html)), ".htm")) {
+		return input.Errorf("--html names the report to write, and %s exists and is not an .html file: try --html report.html", html)
+	}
+	for _, flag := range []string{"csv", "plots"} {
+		if info, err := os.Stat(c.String(flag)); err == nil && !info.IsDir() {
+			return input.Errorf("--%s names a folder to write to, and %s is a file; a file to read needs no flag", flag, c.String(flag))
+		}
+	}
+	if written, err := os.Stat(filepath.Join(c.String("csv"), "samples.csv")); err == nil && c.String("csv") != "" {
+		for _, path := range runFolders(c) {
+			if read, err := os.Stat(path); err == nil && os.SameFile(read, written) {
+				return input.Errorf("--csv %s would write over %s, which is being read: choose another folder", c.String("csv"), path)
+			}
+		}
+	}
+	return nil
+}
+
+func saveReport(path string, analysis stats.Analysis) error {
+	var page bytes.Buffer
+	if err := report.HTML(&page, analysis); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, page.Bytes(), 0o644)
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/viewer"
+)
+
+func (a *app) viewCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "view",
+		Usage:       "browse runs and memories, with transcripts side by side",
+		ArgsUsage:   "[DIR ...]",
+		Description: "Serves runs/ by default, to this machine only, until you press Ctrl-C. A run may still be going.",
+		Flags: []cli.Flag{
+			&cli.UintFlag{Name: "port", Value: 7437, Usage: "listen on this port; 0 takes any free one", DefaultText: "7437, or a free one"},
+		},
+		Action: a.view,
+	}
+}
+
+func (a *app) view(c *cli.Context) error {
+	handler, err := viewer.New(runFolders(c)...)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", c.Uint("port")))
+	if err != nil && !c.IsSet("port") {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return input.Errorf("%w; choose another --port, or 0 for any free one", err)
+	}
+	defer listener.Close()
+	if err := a.printf("http://%s/\n", listener.Addr()); err != nil {
+		return err
+	}
+	a.log.say("Open that address in a browser. Ctrl-C stops the viewer.")
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
+	defer context.AfterFunc(c.Context, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
