@@ -96,7 +96,7 @@ func (c Command) code() (string, error) {
 		fmt.Fprintf(&code, "cd -- %s || exit; ", quote(c.Dir))
 	}
 	// Variables go through env, so that neither the supervisor's own nor a new PATH get in the way.
-	code.WriteString("LC_ALL=$own_locale; exec ")
+	code.WriteString("[[ $own_locale ]] && LC_ALL=$own_locale; exec ")
 	if len(c.Env) > 0 {
 		code.WriteString("env ")
 	}

@@ -37,7 +37,11 @@ done
 # clock, because a read that times out can lose a byte before bash 5.2. The time is long because
 # in 5.2 a read that times out at once can block SIGCHLD for good.
 await() {
-  op=
+  if [[ $listener ]]; then # it must be dead, or it could take a byte from the middle
+    kill -KILL "$listener"
+    wait "$listener"
+  fi
+  op= listener=
   read -r -N 1 -t 3 _
   case $? in
     0) read -r op new_mark new_tag size || exit ;;
@@ -76,7 +80,8 @@ renew() {
 
 count() {
   local all=(/proc/[0-9]*)
-  census=${all[*]}
+  census="${all[*]} "
+  census=${census/"/proc/$listener "/}
 }
 
 # tagged lists the command's descendants. They inherit its limit on file locks, which Linux does
@@ -159,7 +164,6 @@ watch() {
   kill -0 "$pid" && wait -n
   trap - CHLD
   set +m
-  kill -KILL "$listener"
   while kill -0 "$pid"; do
     tend
     await
@@ -167,7 +171,6 @@ watch() {
   done
   wait "$pid"
   status=$?
-  wait "$listener"
   # What the command left running gets a moment to finish its output.
   count
   [[ $census == "$known" ]] && return
@@ -206,7 +209,7 @@ clear() {
   printf '%s<%s>00000' "$new_mark" "$new_mark" >&4
 }
 
-out_relay=
+out_relay= listener=
 renew
 check_memory
 while :; do

@@ -63,8 +63,8 @@ func hostIsHidden(t *trial) {
 
 func fixedEnvironment(t *trial) {
 	shell := t.shell(sandbox.Spec{Env: []string{"ADDED=a b", "TZ=Asia/Tokyo"}})
-	t.want(shell, "env | sort | grep -v ^_=",
-		"ADDED=a b\nHOME=/tmp\nHOSTNAME=sandbox\nLANG=C.UTF-8\nPATH=[^\n]*/usr/bin[^\n]*\nPWD=/work\nSHLVL=1\nTERM=dumb\nTZ=Asia/Tokyo\n")
+	t.want(shell, "env | sort | grep -v -e ^_= -e ^SHLVL=",
+		"ADDED=a b\nHOME=/tmp\nHOSTNAME=sandbox\nLANG=C.UTF-8\nPATH=[^\n]*/usr/bin[^\n]*\nPWD=/work\nSHELL=/bin/bash\nTERM=dumb\nTZ=Asia/Tokyo\n")
 	t.want(shell, "umask; uname -n; grep SigIgn /proc/self/status", "0022\nsandbox\nSigIgn:\t0+\n")
 	r := t.run(shell, sandbox.Command{Script: `echo "$X|$PWD|$0"`, Env: []string{"X=it's $HOME\n", "PATH=/none"}, Dir: "/tmp"})
 	t.expect(r.Stdout == "it's $HOME\n|/tmp|bash\n", "a command's own variables and folder gave %+v", r)

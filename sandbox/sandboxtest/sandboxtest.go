@@ -38,7 +38,7 @@ func (c Case) Check(ctx context.Context, backend sandbox.Backend) error {
 	return errors.Join(t.errs...)
 }
 
-// A trial is one run of one Case. After its first fault it runs no more commands.
+// A trial is one run of one Case. It reports its first fault, and runs no commands after it.
 type trial struct {
 	ctx      context.Context
 	backend  sandbox.Backend
@@ -54,7 +54,7 @@ func (t *trial) ok(err error) bool {
 }
 
 func (t *trial) expect(holds bool, format string, args ...any) {
-	if !holds {
+	if !holds && len(t.errs) == 0 {
 		t.ok(fmt.Errorf(format, args...))
 	}
 }
@@ -93,7 +93,7 @@ func (t *trial) want(shell *sandbox.Shell, script, pattern string) sandbox.Resul
 // healthy checks that the next command gets its own output and nothing else.
 func (t *trial) healthy(shell *sandbox.Shell) {
 	r := t.want(shell, "echo out; echo err >&2; exit 7", "out\n")
-	t.expect(len(t.errs) > 0 || r.Stderr == "err\n" && r.Status == 7, "the next command gave %+v", r)
+	t.expect(r.Stderr == "err\n" && r.Status == 7, "the next command gave %+v", r)
 }
 
 // until is bash that waits for a condition, so that no case depends on the machine's speed.

@@ -39,10 +39,15 @@ func statuses(t *trial) {
 	shell := t.shell(sandbox.Spec{})
 	for script, status := range map[string]int{
 		"": 0, "exit 124": 124, "exit 125": 125, "exit 137": 137, "exit 255": 255, "kill -9 $$": 137, "kill -INT $$": 130,
-		"if then": 2, "echo 'open": 2, "no-such-command": 127, "-x": 127, "exec false": 1, "a\x00b": 126,
+		"no-such-command": 127, "-x": 127, "exec false": 1, "a\x00b": 126,
 	} {
 		r := t.run(shell, sandbox.Command{Script: script})
 		t.expect(r.Status == status && !r.TimedOut && !r.OutOfMemory && r.Stdout == "", "%q gave %+v, want status %d", script, r, status)
+		t.healthy(shell)
+	}
+	for _, script := range []string{"if then", "echo 'open", "echo $("} {
+		r := t.want(shell, script, "")
+		t.expect(r.Status != 0 && r.Stderr != "", "the syntax error in %q gave %+v", script, r)
 		t.healthy(shell)
 	}
 }

@@ -26,7 +26,7 @@ const (
 
 // Env returns the variables that a sandbox starts with, apart from PATH.
 func Env() []string {
-	return []string{"HOME=/tmp", "HOSTNAME=" + Hostname, "LANG=C.UTF-8", "TERM=dumb", "TZ=UTC"}
+	return []string{"HOME=/tmp", "HOSTNAME=" + Hostname, "LANG=C.UTF-8", "SHELL=/bin/bash", "TERM=dumb", "TZ=UTC"}
 }
 
 // Entry returns sh that changes to the folder $1, making it if need be, and runs the other
