@@ -94,6 +94,8 @@ class Apps(World):
     @tool(once_per_turn=True, runs_code=True)
     def exec(self, code: Annotated[str, "The Python code to run."]) -> Result:
         """Run Python code in a session that holds `apis` and keeps its variables. Returns what the code printed."""
+        if "\0" in code:  # AppWorld's own syntax check would crash
+            return Result("Execution failed. Traceback:\nThe code contains a null character.", is_error=True)
         text: str = self.engine.execute(code)
         if len(text) > MAX_OUTPUT:
             half = MAX_OUTPUT // 2

@@ -102,8 +102,10 @@ func TestCodeSeesNoGroundTruthAndAStrayAnswerPassesOnlyLeniently(t *testing.T) {
 	}
 	has(t, p.exec(`from pathlib import Path; print(Path("/proc/self/mountinfo").read_text())`).Text, "/data/dbs", "!ground_truth", "!memory_2")
 	has(t, p.exec(`import os; print(os.path.exists("/tmp/appworld/data/tasks/task_1/ground_truth"))`).Text, "False")
-	if r := p.exec("1/0"); !r.IsError || r.Stop != "" {
-		t.Errorf("a failing cell gave %+v", r)
+	for _, code := range []string{"1/0", "x = '\x00'", "exit()"} {
+		if r := p.exec(code); !r.IsError || r.Stop != "" {
+			t.Errorf("%q gave %+v", code, r)
+		}
 	}
 	if r := p.exec(`print("x" * 40_000_000)`); len(r.Text) > 2<<20 || r.Stop != "" {
 		t.Errorf("a flood gave %d bytes and the stop %q", len(r.Text), r.Stop)

@@ -299,7 +299,7 @@ def serve(
         try:
             result = getattr(server, request["op"])(**request["args"])
             reply = json.dumps({"id": request["id"], "result": result}, default=_plain, allow_nan=False)
-        except Exception:
+        except BaseException:  # even an exit, which would wait on other threads and look like a hang
             reply = json.dumps({"id": request["id"], "error": traceback.format_exc()})
         faulthandler.cancel_dump_traceback_later()
         _replies.write(reply.encode() + b"\n")

@@ -189,16 +189,17 @@ func checkFaults(t *testing.T, backend sandbox.Backend, faults map[string][]stri
 func TestFaultsAreErrorsUnlessTheAgentsCodeCausedThem(t *testing.T) {
 	t.Parallel()
 	checkFaults(t, onHost(t), map[string][]string{
-		"own raise":  {"KeyError: 'no such thing'"},
-		"own exit":   {"status 3", "last words"},
-		"own hang":   {"in time (2s)"},
-		"own flood":  {"32 MiB"},
-		"own stop":   {"lower-case"},
-		"own type":   {"wrong type"},
-		"own nan":    {"JSON"},
-		"code exit":  {"status 3"},
-		"code hang":  nil,
-		"code flood": nil,
+		"own raise":      {"KeyError: 'no such thing'"},
+		"own exit":       {"status 3", "last words"},
+		"own hang":       {"in time (2s)"},
+		"own flood":      {"32 MiB"},
+		"own stop":       {"lower-case"},
+		"own type":       {"wrong type"},
+		"own nan":        {"JSON"},
+		"code interrupt": {"KeyboardInterrupt"},
+		"code exit":      {"status 3"},
+		"code hang":      nil,
+		"code flood":     nil,
 	})
 }
 

@@ -148,7 +148,8 @@ func (w *world) call(ctx context.Context, t tool, arguments json.RawMessage) (ag
 		return result, nil
 	}
 	var object map[string]json.RawMessage
-	if json.Unmarshal(arguments, &object) != nil || object == nil {
+	_ = json.Unmarshal(arguments, &object) // anything but an object leaves it nil
+	if object == nil {
 		return agent.Errorf("%s was not run: its arguments are not a JSON object.", t.Name), nil
 	}
 	w.steps++

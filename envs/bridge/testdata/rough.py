@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import threading
 import time
 from typing import Annotated, Any, Literal
 
@@ -32,6 +33,9 @@ class Rough(World):
         print("last words \x1b[2J", file=sys.stderr)
         if fault == "raise":
             raise KeyError("no such thing")
+        if fault == "interrupt":
+            threading.Thread(target=time.sleep, args=[600]).start()
+            raise KeyboardInterrupt
         if fault == "exit":
             os._exit(3)
         if fault == "hang":
