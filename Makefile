@@ -1,0 +1,26 @@
+export CGO_ENABLED ?= 0
+BENCH ?= $(notdir $(wildcard internal/bench/*))
+
+.PHONY: build demo test test-full lint bench sandbox
+
+build: ## bin/agentrt
+	go build -o bin/agentrt ./cmd/agentrt
+
+demo: sandbox build ## the whole product, with no key
+	bin/agentrt demo
+
+test: sandbox ## needs no key, network or Docker
+	go test -timeout 45m ./...
+
+test-full: ## also real Docker and real benchmark packages; .ci/run sets a machine up for it
+	AGENTRT_TEST_FULL=1 $(MAKE) test
+
+lint:
+	golangci-lint run --timeout 20m
+	scripts/lint-python.sh
+
+bench: ## each benchmark beside its peer; BENCH=shell runs one
+	@for name in $(BENCH); do echo "== $$name"; go run ./internal/bench/$$name || exit; echo; done
+
+sandbox:
+	@scripts/ensure-sandbox.sh
