@@ -34,8 +34,12 @@ func (tr *troupe) keepsSecrets(t *testing.T, summary harness.Summary) {
 	t.Helper()
 	for role, requests := range tr.requests {
 		text := strings.Join(requests, "\n")
-		if strings.Contains(text, secretReason) || strings.Contains(text, secretCondition) != (role == "Judge" || role == "Explorer") && role != "Explorer" {
-			t.Errorf("the role %q sees the wrong side of the conditions or a judge's reason", role)
+		if strings.Contains(text, secretReason) {
+			t.Errorf("the role %q sees a judge's reason", role)
+		}
+		// The Explorer writes the conditions, and may be shown its own again.
+		if sees := strings.Contains(text, secretCondition); role != "Explorer" && sees != (role == "Judge") {
+			t.Errorf("the role %q sees the conditions: %v", role, sees)
 		}
 		if strings.Contains(text, tr.lesson) && role != "" && role != "Extractor" && role != "Consolidator" {
 			t.Errorf("the role %q sees the lesson", role)
