@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
 import importlib.metadata
 import json
@@ -50,7 +51,7 @@ class Craft(World):
         self.reason = ""
 
     def new_game(self) -> Any:
-        example = upstream("config").PlancraftExample(**json.loads(json.dumps(self.row)))  # a copy, which play changes
+        example = upstream("config").PlancraftExample(**copy.deepcopy(self.row))  # playing changes it
         # agentrt counts the steps. Nobody sees the picture, so it is drawn small.
         return upstream("simple").PlancraftGymWrapper(example, max_steps=sys.maxsize, resolution="low")
 
@@ -62,7 +63,7 @@ class Craft(World):
     def take_action(
         self,
         action: Literal["move", "smelt", "search", "impossible"],
-        argument: Annotated[str, "For move and smelt: from [I1] to [A1] with quantity 1. For search: an item's name. For impossible: why."],
+        argument: Annotated[str, "For move and smelt: from [I1] to [A1] with quantity 1. Else an item, or a reason."],
     ) -> Result:
         """Take one action at the crafting table and see the result."""
         # Upstream's handlers match anywhere in the text, so a reason that holds "move:" would be a move.
@@ -84,7 +85,8 @@ class Craft(World):
             if not plan:
                 raise TimeoutError("upstream's planner found no plan within its 30 seconds")
             commands = [command for subplan in subplans for command in subplan]
-        return [Call("take_action", dict(zip(("action", "argument"), command.split(": ", 1), strict=True))) for command in commands]
+        pairs = (command.split(": ", 1) for command in commands)
+        return [Call("take_action", {"action": action, "argument": argument}) for action, argument in pairs]
 
 
 if __name__ == "__main__":

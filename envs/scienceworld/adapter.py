@@ -5,7 +5,22 @@ from __future__ import annotations
 import os
 from typing import Annotated, Any
 
-from agentrt_bridge import DONE, GAVE_UP, OPTIONS, STEP_LIMIT, Brief, Call, Episode, Outcome, Result, Run, Task, World, serve, tool
+from agentrt_bridge import (
+    DONE,
+    GAVE_UP,
+    OPTIONS,
+    STEP_LIMIT,
+    Brief,
+    Call,
+    Episode,
+    Outcome,
+    Result,
+    Run,
+    Task,
+    World,
+    serve,
+    tool,
+)
 
 MOVES = 100
 FAILED = "task_failed"
@@ -14,7 +29,7 @@ JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MaxRAMPercentage=60
 
 
 def simulator() -> Any:
-    from scienceworld import ScienceWorldEnv  # type: ignore[import-untyped,import-not-found,unused-ignore]
+    from scienceworld import ScienceWorldEnv
 
     os.environ["JAVA_TOOL_OPTIONS"] = JAVA_OPTIONS
     return ScienceWorldEnv()
@@ -53,10 +68,11 @@ class Science(World):
         """Does what ScienceWorldEnv.step does, short of listing the valid commands, which is slow."""
         text: str = self.env.server.step(command)
         self.score, self.moves = round(100 * self.env.server.getScore()), self.env.get_num_moves()
+        # After an exception of its own the simulator scores -100, as if the agent had failed.
+        if (engine := self.env.server.agentInterface().get()).isInErrorState():
+            raise RuntimeError(f"the simulator broke down: {engine.getErrorStateMessage()}")
         if self.score >= 0:
             self.progress = self.score
-        elif text.startswith("ERROR"):
-            raise RuntimeError(f"the simulator broke down, which is not the agent's failure: {text}")
         self.invalid += text.startswith("No known action")
         return text
 
@@ -65,7 +81,8 @@ class Science(World):
 
     def brief(self) -> Brief:
         goal = self.env.get_task_description()
-        values = {"Task": goal, "View": self.view, "Moves": self.limit, "Teleport": "teleportAction" in self.env.get_simplifications_used()}
+        teleport = "teleportAction" in self.env.get_simplifications_used()
+        values = {"Task": goal, "View": self.view, "Moves": self.limit, "Teleport": teleport}
         return Brief(goal=goal, values=values, info=self.info())
 
     @tool(once_per_turn=True)

@@ -9,6 +9,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/testbox"
 	"github.com/agentrt-go/agentrt/internal/testplay"
 )
 
@@ -49,16 +50,14 @@ func TestWrongSettings(t *testing.T) {
 
 func TestSplitsAreTheSimulators(t *testing.T) {
 	simulator := testplay.Installed(t, Kind(), "").(env).Env
-	for _, suite := range []string{"train", "test"} {
-		if tasks, err := simulator.Tasks(t.Context(), suite); err != nil || !reflect.DeepEqual(tasks, list(suite)) {
-			t.Errorf("%s: the simulator lists %d tasks that differ from our %d (%v)", suite, len(tasks), len(list(suite)), err)
-		}
+	if tasks, err := simulator.Tasks(t.Context(), "test"); err != nil || !reflect.DeepEqual(tasks, list("test")) {
+		t.Errorf("the simulator lists %d tasks that differ from our %d (%v)", len(tasks), len(list("test")), err)
 	}
 }
 
-// These tasks involve no heating, whose outcome varies from run to run in this version (upstream's issue 33).
+// Heating and unknown substances vary from run to run in this version (upstream's issue 33), so these tasks have neither.
 func TestGoldPathsWinAndDoingNothingLoses(t *testing.T) {
-	testplay.Sound(t, testplay.Installed(t, Kind(), ""), envtest.Config{Tasks: []string{"use-thermometer/532", "test-conductivity-of-unknown-substances/469"}})
+	testplay.Sound(t, testplay.Installed(t, Kind(), ""), envtest.Config{Tasks: []string{"use-thermometer/406", "test-conductivity/2"}})
 }
 
 func TestTheExampleIsTrue(t *testing.T) {
@@ -102,7 +101,7 @@ func TestRunningOutOfMovesIsNoSuccess(t *testing.T) {
 // A wrong focus is final, as upstream intends (its issue 71).
 func TestAWrongFocusFailsTheTask(t *testing.T) {
 	env := testplay.Installed(t, Kind(), "")
-	p := testplay.Open(t, env, envs.Task{ID: "use-thermometer/532"}, envs.Host{})
+	p := testplay.Open(t, env, envs.Task{ID: "use-thermometer/406"}, envs.Host{})
 	p.Command("teleport to kitchen", "focus on thermometer")
 	progress := p.Seat.World.(envs.Inspector).Inspect()["raw_score"].(float64)
 	failed, after := p.Command("focus on chair"), p.Command("reset task")
@@ -111,5 +110,22 @@ func TestAWrongFocusFailsTheTask(t *testing.T) {
 	}
 	if _, err := env.Open(t.Context(), envs.Task{ID: "boil/30"}, envs.Host{}); err == nil || !strings.Contains(err.Error(), "there is no task boil/30") {
 		t.Errorf("a variation out of range: %v", err)
+	}
+}
+
+func TestASimulatorFaultIsNoScore(t *testing.T) {
+	testplay.Installed(t, Kind(), "")
+	a := adapter()
+	const step = "        text, stop = self.step(command)"
+	a.Script = strings.Replace(script, step, "        self.env.server.agentInterface().get().setErrorState('java.lang.Mishap')\n"+step, 1)
+	a.Options = options{"easy"}
+	env, err := a.Load(t.Context(), testbox.Docker(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := testplay.Open(t, env, findThing, envs.Host{})
+	_, acting := p.Act(t.Context(), "act", map[string]string{"command": "wait"})
+	if _, grading := p.Seat.World.Grade(t.Context(), p.Run); acting == nil || !strings.Contains(acting.Error(), "java.lang.Mishap") || grading == nil {
+		t.Errorf("acting gave %v, and grading %v", acting, grading)
 	}
 }

@@ -5,9 +5,9 @@ import resource
 import sys
 import time
 
-import textworld  # type: ignore[import-untyped,import-not-found,unused-ignore]
-from alfworld.agents.environment.alfred_tw_env import AlfredDemangler  # type: ignore[import-untyped,import-not-found,unused-ignore]
-from textworld.envs import PddlEnv  # type: ignore[import-untyped,import-not-found,unused-ignore]
+import textworld
+from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
+from textworld.envs import PddlEnv
 
 
 def main() -> None:
