@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"path/filepath"
+	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/internal/ledger"
@@ -216,10 +217,21 @@ func (p *plan) estimateArm(part *part, a *arm) EstimateLine {
 			advice = t.advice
 		}
 		t.episodes(n, advice, len(part.tasks) > 0 && len(part.tasks[0].Conditions) > 0)
-		t.single(memory.RoleAux, n*a.needs.Calls)
+		t.single(servedBy(a.models, a.needs.Role), n*a.needs.Calls)
 	})
 	line.Arms, line.Episodes = []string{a.Label}, memory.Range{Low: n, High: n}
 	return line
+}
+
+// servedBy returns the role whose model [memory.Models.For] gives for role.
+func servedBy(models map[string]Model, role string) string {
+	family, _, _ := strings.Cut(role, "-")
+	for _, name := range []string{role, family} {
+		if _, ok := models[name]; ok {
+			return name
+		}
+	}
+	return memory.RoleAux
 }
 
 // forecast guesses what an episode costs, until some have finished.

@@ -72,9 +72,10 @@ type Planner interface {
 
 // Needs is what an Advisor takes for one episode.
 type Needs struct {
-	Calls      int  // requests to a model
-	Embeddings bool // it cannot work without an embedding model
-	Selective  bool // it shows a few lessons, however many there are
+	Calls      int    // requests to a model
+	Role       string // whose model gets them; empty means RoleAux
+	Embeddings bool   // it cannot work without an embedding model
+	Selective  bool   // it shows a few lessons, however many there are
 }
 
 // A Situation is all that an Advisor may know about an episode. Only Memory and Goal are required.

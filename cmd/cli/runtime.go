@@ -26,6 +26,7 @@ import (
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/baselines"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
 	"github.com/agentrt-go/agentrt/memory/wikitrace"
 	"github.com/agentrt-go/agentrt/sandbox"
@@ -39,7 +40,7 @@ func (a *app) runtime() *harness.Runtime {
 		ops.Kind(), alfworld.Kind(), tau2.Kind(), appworld.Kind(), scienceworld.Kind(), plancraft.Kind(), automationbench.Kind(),
 		harbor.Kind(), mcp.Kind(), bridge.Kind(),
 	}
-	methods := slices.Concat(wikitrace.Methods(), daedalus.Methods())
+	methods := slices.Concat(wikitrace.Methods(), daedalus.Methods(), baselines.Methods())
 	return &harness.Runtime{
 		Envs:    extend(kinds, a.Envs, func(k envs.Kind) string { return k.Info.Name }),
 		Methods: extend(methods, a.Methods, func(m memory.Method) string { return m.Name }),

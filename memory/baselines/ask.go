@@ -1,0 +1,145 @@
+package baselines
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/prompts"
+)
+
+// leastBytes is the shortest that episodes are made to fit a model's context.
+const leastBytes = 1000
+
+type values = map[string]any
+
+// A question is one prompt, which asks for a JSON object.
+type question struct {
+	model   agent.Model
+	prompts prompts.Set
+	prompt  string
+	data    values
+	// episodes reach the prompt as .Episodes, in bytes at most, without their outcomes: a method that
+	// may know an outcome passes it in data.
+	episodes    []memory.Episode
+	bytes       int
+	temperature float64
+	attempts    int // zero means 3
+}
+
+// A trace is an episode as a prompt shows it.
+type trace struct{ Goal, Turns string }
+
+func traceOf(e memory.Episode, bytes int) trace {
+	return trace{agent.Clip(e.Goal, 8000), memory.Render(e.Turns, bytes)}
+}
+
+// ask gets an answer that passes check. If the model's context is too small, it shortens the episodes.
+func ask[T any](ctx context.Context, q question, check func(*T) error) (answer T, err error) {
+	data := values{}
+	maps.Copy(data, q.data)
+	for bytes := q.bytes; ; {
+		traces, shown := make([]trace, len(q.episodes)), 0
+		for i, e := range q.episodes {
+			traces[i] = traceOf(e, max(bytes/len(traces), 1))
+			shown += len(traces[i].Turns)
+		}
+		data["Episodes"] = traces
+		text, err := q.prompts.Render(q.prompt, data)
+		if err != nil {
+			return answer, err
+		}
+		req := agent.Request{Messages: []agent.Message{agent.User(text)}, Temperature: &q.temperature}
+		answer, err = memory.AskJSON(ctx, q.model, req, cmp.Or(q.attempts, 3), check)
+		if bytes = min(bytes, shown) / 2; agent.FaultOf(err) != agent.FaultOverflow || bytes < leastBytes {
+			return answer, err
+		}
+	}
+}
+
+// filled is a check that none of the texts, which alternate with their keys, is blank.
+func filled(keysAndTexts ...string) error {
+	for pair := range slices.Chunk(keysAndTexts, 2) {
+		if strings.TrimSpace(pair[1]) == "" {
+			return fmt.Errorf("%q must not be empty", pair[0])
+		}
+	}
+	return nil
+}
+
+// listed is a check that a reply has the list that was asked for, even an empty one.
+func listed[T any](key string, list []T) error {
+	if list == nil {
+		return fmt.Errorf("it needs the list %q", key)
+	}
+	return nil
+}
+
+// numbered returns the items with these numbers, from 1, once each and no more than most.
+func numbered[T any](items []T, numbers []int, most int) (picked []T) {
+	seen := map[int]bool{}
+	for _, n := range numbers {
+		if n >= 1 && n <= len(items) && !seen[n] && len(picked) < most {
+			seen[n], picked = true, append(picked, items[n-1])
+		}
+	}
+	return picked
+}
+
+// choose has a model pick lessons, which the prompt gets as .Lessons. If its replies are unusable,
+// the first ones are taken; so are all of them, with no call, if they are few enough.
+func choose(ctx context.Context, q question, lessons []memory.Lesson, most int) ([]memory.Lesson, error) {
+	if len(lessons) <= most {
+		return lessons, nil
+	}
+	type choice struct{ Selected []int }
+	q.data["Lessons"], q.data["Most"], q.attempts = lessons, most, 2
+	c, err := ask(ctx, q, func(c *choice) error {
+		if len(numbered(lessons, c.Selected, most)) == 0 {
+			return fmt.Errorf(`"selected" must list numbers from 1 to %d`, len(lessons))
+		}
+		return nil
+	})
+	if errors.Is(err, memory.ErrUnusable) {
+		return lessons[:most], nil
+	}
+	return numbered(lessons, c.Selected, most), err
+}
+
+// A topic is lessons under one heading.
+type topic struct {
+	Name    string
+	Lessons []memory.Lesson
+}
+
+// grouped returns the lessons by heading, in order of first appearance.
+func grouped(lessons []memory.Lesson, heading func(memory.Lesson) string) (topics []topic) {
+	at := map[string]int{}
+	for _, l := range lessons {
+		name := heading(l)
+		if _, ok := at[name]; !ok {
+			at[name], topics = len(topics), append(topics, topic{Name: name})
+		}
+		topics[at[name]].Lessons = append(topics[at[name]].Lessons, l)
+	}
+	return topics
+}
+
+// showing renders a prompt that lists lessons, or gives nothing if there are none.
+func showing(set prompts.Set, prompt string, lessons []memory.Lesson) (string, error) {
+	if len(lessons) == 0 {
+		return "", nil
+	}
+	return set.Render(prompt, values{"Lessons": lessons, "Topics": grouped(lessons, func(l memory.Lesson) string { return l.Topic })})
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// same reports whether two texts differ only in letter case and spacing.
+func same(a, b string) bool { return strings.EqualFold(oneLine(a), oneLine(b)) }
