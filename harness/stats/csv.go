@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/agentrt-go/agentrt/internal/input"
@@ -171,6 +172,8 @@ func (s *sheets) add(h header, cells []string, e episode) (err error) {
 			return fmt.Errorf("%s is empty: fill it in, or delete the line", columns[c])
 		} else if !utf8.ValidString(row[c]) {
 			return fmt.Errorf("%s %.60q is not UTF-8: save the file as CSV UTF-8", columns[c], row[c])
+		} else if strings.ContainsFunc(row[c], unicode.IsControl) {
+			return fmt.Errorf("%s %.60q holds a control character: remove it", columns[c], row[c])
 		}
 	}
 	if e.trial, e.success, e.score, err = parseNumbers(row[colTrial], row[colOutcome], row[colValue]); err != nil {
@@ -199,6 +202,7 @@ func (s *sheets) add(h header, cells []string, e episode) (err error) {
 			a.cluster[task] = m[1]
 		}
 	}
+	a.unscored, a.partial = a.unscored || row[colValue] == "", a.partial || e.score > 0 && e.score < 1
 	a.numbers[e.trial], a.tasks[task] = true, slices.Insert(earlier, i, e)
 	return nil
 }

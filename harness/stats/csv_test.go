@@ -58,7 +58,7 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"spaces":                        replaced(",", " , ", "sample_id", "Sample ID"),
 		"an index and a spare column":   strings.TrimSuffix("x,"+replaced("\n", ",\nx,"), "x,"),
 		"a repeated header":             replaced("0.5\n", "0.5\n"+head),
-		"other spellings of numbers":    replaced(",1,1\n", ",TRUE,\n", ",0,0\n", ",0.0,0.0\n", "0.25", "25%"),
+		"other spellings of numbers":    replaced(",1,1\n", ",TRUE,1.0\n", ",0,0\n", ",0.0,0.0\n", "0.25", "25%"),
 		"WikiTrace's labels":            replaced("tau2", "tau3", "insights-only", "00I-inject", "wikitrace", "RCI-preload-usermem-descend-sourcecheck2"),
 		"aliases":                       replaced("insights-only", "kinj", "wikitrace", "wikitrace-descend"),
 	} {
@@ -81,6 +81,7 @@ func TestBadCSVNamesTheLineAndCause(t *testing.T) {
 		head + "a,b,c,0,t,0,75":                 `value "75" is not a number from 0 to 1`,
 		head + "a,b,c,0,t,0,NaN":                `value "NaN"`,
 		head + "a,b,c,0,t,0,0,5":                "line 2: it has 8 cells",
+		head + "a,b,c\x00,0,t,0,0":              "holds a control character",
 		head + "a,b,caf\xe9,0,t,0,0":            "not UTF-8",
 		"title\n" + head + "a,b,\"c,0,t,0,0\n":  "line 3",
 		clean + "tau3,retail,KINJ,0,8,0,0\n":    "line 10: duplicate of ",
@@ -92,6 +93,12 @@ func TestBadCSVNamesTheLineAndCause(t *testing.T) {
 			contains(t, err.Error(), "samples.csv", want)
 		}
 	}
+}
+
+func TestEmptyValueAmongPartialCreditIsFlagged(t *testing.T) {
+	r := analyzePaths(t, Options{}, writeCSV(t, strings.Replace(clean, "0.25", "", 1))).Rows[0]
+	near(t, "score", r.Score, 0.625)
+	contains(t, strings.Join(r.Flags, "\n"), "no value in others")
 }
 
 func TestOutsideMethodJoinsARun(t *testing.T) {

@@ -32,6 +32,9 @@ type arm struct {
 	trials  []results.Trial          // none for a CSV
 	notes   []string                 // what reading it had to assume
 	measure map[string]*taskMeasures // by task; none for a CSV
+
+	// In a CSV, unscored says that some row has no value, and partial that some row has partial credit.
+	unscored, partial bool
 }
 
 type episode struct {

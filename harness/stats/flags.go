@@ -31,6 +31,9 @@ func (a *arm) flag(r *Row) {
 			break
 		}
 	}
+	if a.unscored && a.partial {
+		add("has partial credit in some rows of its CSV and no value in others, where its Score takes the outcome")
+	}
 	r.Flags = append(r.Flags, a.notes...)
 }
 

@@ -74,11 +74,13 @@ func rankings(rows []Row, chosen []string) (found []Ranking, err error) {
 
 // rank compares two suites by MSR and, with enough trials, by pass^k for the largest k up to 3.
 func rank(first, second []Row, arm string, leastModels int) (found []Ranking) {
+	// In one run folder, each model's arm with no memory needs a label of its own.
+	is := func(r Row) bool { return r.Arm == arm || arm == results.Baseline && r.Method == arm }
 	var both [][2]Row
 	k := 3
 	for _, a := range first {
 		for _, b := range second {
-			if a.Arm == arm && b.Arm == arm && a.Model == b.Model && a.MSR != nil && b.MSR != nil {
+			if is(a) && a.Arm == b.Arm && a.Model == b.Model && !slices.ContainsFunc(both, func(r [2]Row) bool { return r[0].Model == a.Model }) && a.MSR != nil && b.MSR != nil {
 				both, k = append(both, [2]Row{a, b}), min(k, a.Trials, b.Trials)
 			}
 		}

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -72,6 +73,15 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// counts writes the range of several counts, as in "3 to 6 trials".
+func counts(all []int, noun string) string {
+	least, most := slices.Min(all), slices.Max(all)
+	if least == most {
+		return Count(most, noun)
+	}
+	return fmt.Sprintf("%d to %d %ss", least, most, noun)
 }
 
 func pValue(p *float64) string {

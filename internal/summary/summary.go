@@ -105,11 +105,16 @@ func comparison(rows []stats.Row) Section {
 		figure{"Gain", func(r stats.Row) string { return withInterval("%.1f", r.Gain, r.GainLo, r.GainHi) }},
 		figure{"Regression", func(r stats.Row) string { return withInterval("%.1f", r.Regression, r.RegressionLo, r.RegressionHi) }},
 		figure{"Scenarios", func(r stats.Row) string { return percent(r.Scenarios) }})
-	tasks, trials := 0, 0
-	for _, r := range rows {
-		tasks, trials = max(tasks, r.Tasks), max(trials, r.Trials)
+	if !slices.ContainsFunc(rows, func(r stats.Row) bool {
+		return r.Gain != nil || r.Regression != nil || r.Scenarios != nil || percent(r.Score) != percent(r.MSR)
+	}) {
+		flips = Table{} // it would only repeat Success
 	}
-	s.Subtitle = Count(tasks, "task") + ", " + Count(trials, "trial")
+	var tasks, trials []int
+	for _, r := range rows {
+		tasks, trials = append(tasks, r.Tasks), append(trials, r.Trials)
+	}
+	s.Subtitle = counts(tasks, "task") + ", " + counts(trials, "trial")
 	if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Replay }) {
 		s.Subtitle += ", replay"
 	}
@@ -134,17 +139,17 @@ func success(r stats.Row) string {
 	return percent(r.MSR)
 }
 
-func reliability(rows []stats.Row, arm figure, trials int) Table {
-	if trials < 2 {
+func reliability(rows []stats.Row, arm figure, trials []int) Table {
+	if trials = slices.DeleteFunc(slices.Clone(trials), func(n int) bool { return n < 2 }); len(trials) == 0 {
 		return Table{}
 	}
-	columns := []figure{arm}
-	for _, k := range slices.Compact([]int{2, min(3, trials), min(5, trials), trials}) {
+	n, columns := slices.Min(trials), []figure{arm} // the most that all arms can be compared at
+	for _, k := range slices.Compact([]int{2, min(3, n), min(5, n), n}) {
 		columns = append(columns, figure{fmt.Sprintf("pass^%d", k), func(r stats.Row) string {
 			return strings.TrimSuffix(percent(r.PassK[k])+" ± "+percent(r.PassKSE[k]), " ± "+None)
 		}})
 	}
-	last := figure{fmt.Sprintf("pass@%d", trials), func(r stats.Row) string { return percent(r.PassAtK[trials]) }}
+	last := figure{fmt.Sprintf("pass@%d", n), func(r stats.Row) string { return percent(r.PassAtK[n]) }}
 	return table("Reliability", rows, append(columns, last)...)
 }
 

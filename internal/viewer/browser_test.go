@@ -146,7 +146,7 @@ func TestInChromium(t *testing.T) {
 	b.look("episode")
 	b.follow(chromedp.KeyEvent("u"))
 	b.look("memory")
-	b.follow(chromedp.KeyEvent("/knife crockery" + kb.Enter))
+	b.follow(chromedp.KeyEvent("/" + kb.Backspace + "knife crockery" + kb.Enter)) // the driver types the slash even when the page takes the key
 	b.look("search")
 	b.follow(chromedp.KeyEvent("jj" + kb.Enter))
 	b.expect("document.querySelector(':target').innerText", "a knife 2")

@@ -104,8 +104,7 @@ func (c *comparison) kind(task string) string {
 
 // A mark stands for one episode, and links to it.
 type mark struct {
-	Trial              int
-	Outcome, URL       string
+	Name, Outcome, URL string
 	Descended, Current bool
 }
 
@@ -117,7 +116,7 @@ func (m mark) Sign() string {
 func (a *arm) marks(task string, url func(trial string) string) (marks []mark) {
 	for _, t := range a.trials {
 		row := t.rows[task]
-		marks = append(marks, mark{Trial: t.Key.Trial, Outcome: outcome(row), Descended: row.Descended, URL: url(strconv.Itoa(t.Key.Trial))})
+		marks = append(marks, mark{Name: fmt.Sprint("Trial ", t.Key.Trial), Outcome: outcome(row), Descended: row.Descended, URL: url(strconv.Itoa(t.Key.Trial))})
 	}
 	return marks
 }
@@ -145,7 +144,7 @@ func grid(s *snapshot, r *http.Request) (page, error) {
 	for _, show := range []string{"", showGains, showRegressions, showErrors} {
 		other := filter{show, f.Arm, f.Query}
 		name := cmp.Or(show, "all")
-		text := fmt.Sprintf("%s%s %d", strings.ToUpper(name[:1]), name[1:], len(c.filtered(other)))
+		text := fmt.Sprintf("%s%s (%d)", strings.ToUpper(name[:1]), name[1:], len(c.filtered(other)))
 		tabs = append(tabs, link{text, c.url("/tasks", other.and()...), show == f.Show})
 	}
 	tasks, pages := paginate(c.filtered(f), r)

@@ -84,7 +84,7 @@ func newSource(dirs []string) (*source, error) {
 	return src, err
 }
 
-// inside returns the real path of a file in dir, and refuses one that a link or ".." puts elsewhere.
+// inside returns the path of a file in dir, and refuses one that a link or ".." puts elsewhere.
 func inside(dir, name string) (string, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

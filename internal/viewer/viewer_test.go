@@ -67,7 +67,7 @@ func TestEveryLinkWorksAndTextStaysText(t *testing.T) {
 	testruns.Write(t, dir, testruns.Arm{Key: odd, Trials: []string{"1"}, Transcript: play, Row: func(r *results.Row) { r.Task = "../a b&c#" + markup }})
 	h := open(t, dir)
 	queue, seen := []string{"/"}, map[string]bool{"/": true, "/example": true}
-	links, dull := regexp.MustCompile(`(?:href|src)="(/[^"#]*)`), regexp.MustCompile(`task=task-0(0[1-9]|1[0-24-9]|2[0-2])|left-trial=[12]|show=.*task=|arm=.*&left`)
+	links, dull := regexp.MustCompile(`(?:href|src)="(/[^"]*)`), regexp.MustCompile(`task=task-0(0[1-9]|1[0-24-9]|2[0-2])|left-trial=[12]|show=.*task=|arm=.*&left`)
 	for ; len(queue) > 0; queue = queue[1:] {
 		body := get(t, h, queue[0])
 		if strings.HasPrefix(queue[0], "/transcript") {
@@ -76,7 +76,7 @@ func TestEveryLinkWorksAndTextStaysText(t *testing.T) {
 			t.Fatalf("%s has markup from the run", queue[0])
 		}
 		for _, m := range links.FindAllStringSubmatch(body, -1) {
-			if url := html.UnescapeString(m[1]); !seen[url] && !dull.MatchString(url) && !strings.Contains(url, "task=task-023") {
+			if url, _, _ := strings.Cut(html.UnescapeString(m[1]), "#"); !seen[url] && !dull.MatchString(url) && !strings.Contains(url, "task=task-023") {
 				seen[url], queue = true, append(queue, url)
 			}
 		}
@@ -162,7 +162,7 @@ func TestMemoryPages(t *testing.T) {
 	dir := fixture(t)
 	h := open(t, filepath.Join(dir, "memories", "ops", "daedalus"), filepath.Join(dir, "memories", "ops", "wikitrace"))
 	home := get(t, h, "/")
-	tasks := get(t, h, linkTo(t, get(t, h, linkTo(t, home, "daedalus")), "Attempts by task 2"))
+	tasks := get(t, h, linkTo(t, get(t, h, linkTo(t, home, "daedalus")), "Attempts by task (2)"))
 	get(t, h, linkTo(t, tasks, goal), "With no lesson", "Attempt 1", "failure", "revision 1", "Use the sink.", "Attempt 2",
 		"revision 2", "hold it", "Attempt 3", "success", "Attempt 4", "Kept in the memory", "insight-0000")
 	wiki := linkTo(t, home, "wikitrace")
@@ -190,7 +190,7 @@ func TestTenThousandEpisodesComeInPages(t *testing.T) {
 	h := open(t, testruns.Write(t, t.TempDir(),
 		testruns.Arm{Key: results.Key{Method: "no-memory"}, Trials: slices.Repeat([]string{strings.Repeat("01", 500)}, 5)},
 		testruns.Arm{Key: results.Key{Method: "wikitrace"}, Trials: slices.Repeat([]string{strings.Repeat("1", 1000)}, 5)}))
-	page := get(t, h, "/tasks?show=gains", "Gains 500", "1 to 100 of 500")
+	page := get(t, h, "/tasks?show=gains", "Gains (500)", "1 to 100 of 500")
 	if len(page) > 500_000 {
 		t.Errorf("a page has %d bytes", len(page))
 	}

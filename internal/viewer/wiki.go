@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -35,7 +36,7 @@ func (b book) page(template, title string, content any) page {
 type entry struct {
 	URL, Label, Title, Text string
 	Outcome                 string // of an episode
-	Marks                   []mark // a task's attempts, or a lesson's evidence
+	Marks                   []mark // a task's attempts
 }
 
 func lessonTitle(l memory.Lesson) string { return cmp.Or(l.Title, brief(110, l.Text)) }
@@ -85,7 +86,7 @@ func (b book) taskEntry(group []memory.Episode) entry {
 	last := group[len(group)-1]
 	e := entry{URL: address(b.URL+"/attempts", "task", last.Task), Label: last.Task, Title: brief(160, cmp.Or(last.Goal, last.Task))}
 	for i, attempt := range group {
-		m := mark{Trial: i + 1, Outcome: "failed", URL: b.URL + "/episode/" + attempt.ID}
+		m := mark{Name: "Attempt " + strconv.Itoa(i+1), Outcome: "failed", URL: b.URL + "/episode/" + attempt.ID}
 		if attempt.Success {
 			m.Outcome = "passed"
 		}
@@ -119,7 +120,7 @@ func wiki(s *snapshot, r *http.Request) (page, error) {
 	}
 	show, query := r.FormValue("show"), strings.TrimSpace(r.FormValue("q"))
 	tab := func(text, name string, n int) link {
-		return link{text + " " + strconv.Itoa(n), address(b.URL, "show", name), query == "" && show == name}
+		return link{text + " (" + strconv.Itoa(n) + ")", address(b.URL, "show", name), query == "" && show == name}
 	}
 	tabs := []link{tab("Lessons", "", len(b.Lessons)), tab("Episodes", "episodes", len(b.Episodes))}
 	if len(b.tasks()) < len(b.Episodes) {
@@ -232,7 +233,7 @@ func attempts(s *snapshot, r *http.Request) (page, error) {
 		if i == 0 || e.Advice != group[i-1].Advice {
 			revisions = append(revisions, &revision{Number: numbers[e.Advice], Advice: e.Advice})
 		}
-		item := entry{URL: b.episodeEntry(e).URL, Label: e.ID + " · " + strconv.Itoa(e.Steps) + " steps", Title: "Attempt " + strconv.Itoa(i+1), Outcome: e.Outcome()}
+		item := entry{URL: b.episodeEntry(e).URL, Label: e.ID + " · " + summary.Count(e.Steps, "step"), Title: "Attempt " + strconv.Itoa(i+1), Outcome: e.Outcome()}
 		if e.Goal != group[0].Goal {
 			item.Text = "The task was reworded: " + e.Goal
 		}
