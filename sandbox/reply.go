@@ -29,7 +29,7 @@ func parseTrailer(b []byte) trailer {
 // whatever is written to it.
 type stream struct {
 	mu      sync.Mutex
-	awaited []byte // the marker being looked for; nil between replies
+	awaited []byte // the reply's mark; nil between replies
 	inside  bool
 	held    []byte // what may be the start of the marker
 	body    io.Writer
@@ -41,7 +41,7 @@ type stream struct {
 func (s *stream) expect(mark string, body io.Writer) <-chan trailer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.awaited, s.inside, s.held, s.body = []byte(mark+"<"), false, s.held[:0], body
+	s.awaited, s.inside, s.held, s.body = []byte(mark), false, s.held[:0], body
 	s.done = make(chan trailer, 1)
 	return s.done
 }
@@ -71,19 +71,23 @@ func (s *stream) Write(p []byte) (int, error) {
 		}
 		s.pass(rest[:at])
 		rest = rest[at:]
-		size := len(s.awaited)
-		if s.inside {
+		size := len(s.awaited) + 1
+		ends := len(rest) >= size && rest[size-1] == '>'
+		if ends {
 			size += trailerSize
 		}
-		if len(rest) < size {
+		switch {
+		case len(rest) < size:
 			s.held = append(s.held[:0], rest...)
 			return len(p), nil
-		}
-		if s.inside {
-			s.done <- parseTrailer(rest[len(s.awaited):size])
+		case ends:
+			s.done <- parseTrailer(rest[size-trailerSize : size])
 			s.awaited, s.inside, s.noise = nil, false, s.noise[:0]
-		} else {
-			s.awaited[size-1], s.inside = '>', true
+		case rest[size-1] == '<' && !s.inside:
+			s.inside = true
+		default:
+			size = 1
+			s.pass(rest[:1])
 		}
 		rest = rest[size:]
 	}

@@ -28,8 +28,8 @@ func FuzzReplies(f *testing.F) {
 				t.Fatalf("holding %d and %d bytes", len(s.held), len(s.noise))
 			}
 		}
-		_, after, _ := bytes.Cut(data, []byte("MARK<"))
-		want, end, ended := bytes.Cut(after, []byte("MARK>"))
+		before, end, ended := bytes.Cut(data, []byte("MARK>"))
+		_, want, _ := bytes.Cut(before, []byte("MARK<"))
 		if ended = ended && len(end) >= trailerSize; ended != (len(done) == 1) {
 			t.Fatalf("ended = %t, want %t", !ended, ended)
 		}

@@ -139,3 +139,20 @@ func TestCommandVariablesAreChecked(t *testing.T) {
 		}
 	}
 }
+
+// Process ids count forks: the command and the supervisor's listener, and no new relays.
+func TestCommandCostsTwoForks(t *testing.T) {
+	shell := sandbox.NewShell(testbox.Any(t), sandbox.Spec{})
+	defer shell.Close()
+	var pids []int
+	for range 10 {
+		r, err := shell.Run(t.Context(), sandbox.Command{Script: "exit $$"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		pids = append(pids, r.Status)
+	}
+	if pids[9]-pids[0] != 2*9 {
+		t.Errorf("process ids: %v", pids)
+	}
+}

@@ -9,7 +9,8 @@
 #   next                the host has the whole reply
 #   clear MARK          kill every other process
 # A reply, on standard output and standard error alike, is MARK<, the command's output, and MARK>
-# followed by three digits of status, one for "killed" and one for "out of memory".
+# followed by three digits of status, one for "killed" and one for "out of memory". A command
+# that is killed at once may have no MARK<.
 #
 # Descriptors: 4 is standard error. Commands write to the pipes 5 and 6, which two relays copy
 # out. The pipes are reused until a command leaves a process behind.
@@ -75,13 +76,16 @@ renew() {
   out_relay= err_relay=
   tend
   count
-  known=$census
 } 2>&4
 
+# count lists the processes, and notes whether any is new since the last count.
 count() {
-  local all=(/proc/[0-9]*)
-  census="${all[*]} "
-  census=${census/"/proc/$listener "/}
+  local dir all=(/proc/[0-9]*)
+  newcomers=
+  for dir in "${all[@]}"; do
+    [[ $dir == "/proc/$listener" || $known == *"$dir "* ]] || newcomers=1
+  done
+  known="${all[*]} "
 }
 
 # tagged lists the command's descendants. They inherit its limit on file locks, which Linux does
@@ -161,7 +165,7 @@ watch() {
   # With job control on, the trap also runs if the command stops the listener.
   set -m
   trap 'kill -CONT "$listener"' CHLD
-  kill -0 "$pid" && wait -n
+  kill -0 "$pid" && kill -0 "$listener" && wait -n
   trap - CHLD
   set +m
   while kill -0 "$pid"; do
@@ -173,7 +177,7 @@ watch() {
   status=$?
   # What the command left running gets a moment to finish its output.
   count
-  [[ $census == "$known" ]] && return
+  [[ $newcomers ]] || return
   for try in 1 2 3 4 5; do
     tagged || break
     await
@@ -192,14 +196,14 @@ run() {
     tend
     # A relay that was killed may have been holding the end. If not, renewing drops the spare one.
     if [[ $told != "$out_relay $err_relay" ]]; then
-      [[ $told ]] && census=
+      [[ $told ]] && newcomers=1
       told="$out_relay $err_relay"
       printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&5
       printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&6
     fi
     await
   done
-  [[ $census == "$known" ]] || renew
+  [[ $newcomers ]] && renew
 }
 
 clear() {

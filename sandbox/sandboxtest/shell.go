@@ -94,6 +94,10 @@ func timeOut(t *trial) {
 
 func cancellation(t *trial) {
 	shell := t.shell(sandbox.Spec{})
+	for range 10 { // killed before it has begun
+		r := t.run(shell, sandbox.Command{Script: "sleep 600", Timeout: time.Nanosecond})
+		t.expect(r.TimedOut, "an instant time-out gave %+v", r)
+	}
 	t.healthy(shell)
 	ctx, cancel := context.WithTimeout(t.ctx, 200*time.Millisecond)
 	defer cancel()
