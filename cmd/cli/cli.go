@@ -101,6 +101,8 @@ func (a *app) commands() []*cli.Command {
 	return []*cli.Command{
 		a.runCommand(),
 		a.buildCommand(),
+		a.analyzeCommand(),
+		a.viewCommand(),
 		a.memoryCommand(),
 		a.daedalusCommand(),
 		a.envsCommand(),
