@@ -146,6 +146,11 @@ type Model struct {
 	Context int          `json:"context,omitempty"`
 }
 
+// NewModel returns the Model of that name with no other settings. baseURL is empty for a provider's.
+func NewModel(name, baseURL string) Model {
+	return Model{Model: results.Model{Name: name}, BaseURL: baseURL}
+}
+
 // Progress is how far a run has come.
 type Progress struct {
 	// Stage is what is being done, such as "building wikitrace on ops".

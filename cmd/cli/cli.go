@@ -103,6 +103,8 @@ func (a *app) commands() []*cli.Command {
 		a.buildCommand(),
 		a.analyzeCommand(),
 		a.viewCommand(),
+		a.exportCommand(),
+		a.solveCommand(),
 		a.memoryCommand(),
 		a.daedalusCommand(),
 		a.envsCommand(),

@@ -35,6 +35,7 @@ func (a *app) memoryCommand() *cli.Command {
 				Name: "check", Usage: "verify every digest and link of some memories", ArgsUsage: "[DIR ...]", Action: a.checkMemories,
 				Description: "Example:\n  agentrt memory check runs",
 			},
+			a.importCommand(), a.exportMemoryCommand(), a.pullCommand(), a.serveMemoryCommand(),
 		},
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"github.com/agentrt-go/agentrt/agent/openai"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/alfworld"
 	"github.com/agentrt-go/agentrt/envs/appworld"
@@ -24,6 +23,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs/scienceworld"
 	"github.com/agentrt-go/agentrt/envs/tau2"
 	"github.com/agentrt-go/agentrt/harness"
+	"github.com/agentrt-go/agentrt/harness/connect"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/baselines"
@@ -90,20 +90,7 @@ func (a *app) connect(m harness.Model) (harness.Connection, error) {
 	if _, err := a.dotenv(); err != nil {
 		return harness.Connection{}, err
 	}
-	config := openai.Config{
-		Model: m.Name, BaseURL: m.BaseURL, Effort: m.Effort, MaxOutput: m.MaxOutput, Temperature: m.Temperature, Hosts: m.Hosts, Price: m.Price, Getenv: a.getenv,
-	}
-	d, err := openai.Describe(config)
-	if err != nil {
-		return harness.Connection{}, err
-	}
-	c := harness.Connection{Price: d.Price, Hosted: !d.Local, Billed: d.Billed, Context: d.ContextWindow}
-	if client, err := openai.New(config); err != nil {
-		c.Unusable = err
-	} else {
-		c.Model, c.Embedder = client, client
-	}
-	return c, nil
+	return connect.OpenAI(a.getenv)(m)
 }
 
 // defaultModel returns a small model of the provider whose key is set, or "".

@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/logs"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+func (a *app) importCommand() *cli.Command {
+	return &cli.Command{
+		Name: "import", Usage: "compile existing logs into a memory", ArgsUsage: "FILE|DIR ...",
+		Description: "It reads ATIF, tau2 results, OpenAI-style messages, agentrt's runs and WikiTrace's corpora, and masks keys and tokens.\n" +
+			"If DIR is already a memory, what is new goes into its next version, DIR-v2.\n\n" +
+			"Example:\n  agentrt memory import --out support-memory logs/ --model openai/gpt-5.4-mini",
+		Flags: slices.Concat(category("Import",
+			text("out", "the memory's folder `DIR`"),
+			text("from", "start from the lessons and episodes of this `MEMORY`"),
+			text("labels", "a CSV or JSON `FILE` of outcomes, with id and success; they beat the logs'"),
+			toggle("no-judge", "leave out a conversation with no outcome, and ask no judge"),
+			text("journal", "the `DIR` that keeps the paid calls, for resuming (default: beside the memory)"),
+			toggle("dry-run", "read and check the logs, and spend nothing"),
+		), flagsWithout(modelFlags(), "user-model", "embed-model"), flagsWithout(spendFlags(), "out")),
+		Action: a.importLogs,
+	}
+}
+
+func flagsWithout(flags []cli.Flag, names ...string) []cli.Flag {
+	return slices.DeleteFunc(flags, func(f cli.Flag) bool { return slices.Contains(names, f.Names()[0]) })
+}
+
+// imported is what an import came to.
+type imported struct {
+	Path     string   `json:"path"` // empty for a dry run
+	Digest   string   `json:"digest"`
+	Parent   string   `json:"parent,omitempty"`
+	Lessons  int      `json:"lessons"`
+	Episodes int      `json:"episodes"`
+	Added    int      `json:"added"`
+	Judged   int      `json:"judged"`
+	Known    int      `json:"known"`
+	Masked   int      `json:"secrets_masked"`
+	Problems []string `json:"problems"`
+}
+
+func (a *app) importLogs(c *cli.Context) error {
+	out := c.String("out")
+	if c.NArg() == 0 || out == "" {
+		return input.Errorf("usage: %s --out DIR %s", c.Command.HelpName, c.Command.ArgsUsage)
+	}
+	parent, dir, err := logs.Newest(out)
+	if err != nil {
+		return input.Errorf("--out must be a new folder, or a memory to add to: %w", err)
+	}
+	if from := c.String("from"); from != "" {
+		if parent, err = openMemory(from); err != nil {
+			return err
+		}
+	}
+	found, err := a.readLogs(c)
+	if err != nil {
+		return err
+	}
+	im, err := logs.Prepare(found, parent, !c.Bool("no-judge"))
+	if err != nil {
+		return err
+	}
+	a.warnOfEach(im.Problems)
+	if len(im.Records) == 0 && (parent == nil || im.Known == 0) {
+		return input.Errorf("no conversation could be imported")
+	}
+	result := imported{Added: len(im.Records), Known: im.Known, Masked: im.Masked, Problems: []string{}}
+	for _, r := range im.Records {
+		if !r.Graded {
+			result.Judged++
+		}
+	}
+	m, bill := parent, harness.Bill{}
+	if len(im.Records) > 0 && !c.Bool("dry-run") {
+		var s *setup
+		if im.NeedsModel() {
+			if s, err = a.setUp(c); err != nil {
+				return err
+			}
+			defer s.close()
+			s.experiment.Out = cmp.Or(c.String("journal"), logs.Line(dir)+".journal")
+		}
+		before := len(im.Draft.Episodes)
+		if m, bill, err = a.compileLogs(c.Context, s, im, dir); err != nil {
+			return err
+		}
+		result.Judged -= result.Added - (len(m.Episodes) - before)
+		result.Added = len(m.Episodes) - before
+	}
+	for _, problem := range im.Problems {
+		result.Problems = append(result.Problems, problem.Error())
+	}
+	if m != nil && !c.Bool("dry-run") {
+		result.Path, result.Digest, result.Parent, result.Lessons, result.Episodes = m.Dir, m.Digest, m.Parent, len(m.Lessons), len(m.Episodes)
+	}
+	if c.Bool("json") {
+		return a.printJSON(result)
+	}
+	return a.printf("%s%s", result, describeBill(bill))
+}
+
+func (r imported) String() string {
+	text := fmt.Sprintf("New conversations: %d (%d for a judge to grade). Already known: %d. Left out: %d. Secrets masked: %d.\n", r.Added, r.Judged, r.Known, len(r.Problems), r.Masked)
+	if r.Path == "" {
+		return text
+	}
+	return strings.Replace(text, "for a judge to grade", "graded by a judge", 1) + fmt.Sprintf("Memory: %d lessons from %d episodes\n  %s\n", r.Lessons, r.Episodes, shortPath(r.Path))
+}
+
+func (a *app) readLogs(c *cli.Context) (found *logs.Found, err error) {
+	var labels logs.Labels
+	paths, file := c.Args().Slice(), c.String("labels")
+	if file != "" {
+		if labels, err = logs.ReadLabels(file); err != nil {
+			return nil, err
+		}
+		own, _ := os.Stat(file) // it was just read
+		paths = slices.DeleteFunc(paths, func(path string) bool {
+			info, err := os.Stat(path)
+			return err == nil && os.SameFile(own, info)
+		})
+	}
+	if found, err = logs.Read(paths...); err != nil {
+		return nil, err
+	}
+	unused := labels.Apply(found.Records)
+	if len(unused) > 0 && len(unused) == len(labels) && len(found.Records) > 0 {
+		names := slices.DeleteFunc(slices.Clone(found.Records[0].Names), func(name string) bool { return name == "" })
+		return nil, input.Errorf("no id in %s names a conversation: it has %.80q, and the first conversation answers to any of %.200q", file, unused[0], names)
+	} else if len(unused) > 0 {
+		a.log.say("warning: %d ids in %s name no conversation, such as %.80q", len(unused), file, unused[0])
+	}
+	return found, nil
+}
+
+func (a *app) warnOfEach(problems []error) {
+	const most = 50
+	for _, problem := range problems[:min(len(problems), most)] {
+		a.log.say("left out: %.600s", problem)
+	}
+	if len(problems) > most {
+		a.log.say("left out: %d more, which --json lists", len(problems)-most)
+	}
+}
+
+// compileLogs finishes an import in the run folder of s, which may be nil if it needs no model, and
+// saves the memory in dir.
+func (a *app) compileLogs(ctx context.Context, s *setup, im *logs.Import, dir string) (m *memory.Memory, bill harness.Bill, err error) {
+	d := im.Draft
+	problems, notes, lessons := len(im.Problems), len(d.Notes), len(d.Lessons)
+	if s == nil {
+		err = im.Compile(ctx, nil)
+	} else {
+		e, given := s.experiment, s.experiment.Comparisons[0]
+		e.Comparisons = []harness.Comparison{{Models: given.Models, Prompts: given.Prompts}}
+		compiler := cmp.Or(given.Models["compiler"].Name, given.Models[memory.RoleAux].Name, given.Models[memory.RoleAgent].Name)
+		if compiler == harness.ModelOracle || compiler == harness.ModelNop {
+			return nil, bill, input.Errorf("%s is not a model, and cannot compile an episode", compiler)
+		}
+		models := map[string]string{}
+		maps.Copy(models, d.Models)
+		models["compiler"], d.Models = compiler, models
+		var summary harness.Summary
+		summary, err = s.rt.Study(ctx, e, func(ctx context.Context, lab *memory.Lab, _ []envs.Task) error { return im.Compile(ctx, lab) })
+		a.log.clear()
+		bill, err = summary.Bill, s.explain(err, summary.Bill)
+	}
+	if err != nil {
+		return nil, bill, err
+	}
+	a.warnOfEach(im.Problems[problems:])
+	for _, note := range slices.Concat(im.Notes, d.Notes[notes:]) {
+		a.log.say("warning: %.600s", note)
+	}
+	if len(d.Lessons) == lessons {
+		return nil, bill, errors.New("no lesson came of it, so no memory was saved; try a stronger --aux-model")
+	}
+	m, err = d.Save(dir)
+	return m, bill, err
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/urfave/cli/v2"
+
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/logs"
+	"github.com/agentrt-go/agentrt/internal/share"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/daedalus"
+)
+
+func (a *app) exportMemoryCommand() *cli.Command {
+	return &cli.Command{
+		Name: "export", Usage: "write a memory as an Agent Skills folder, an AGENTS.md section or a DAEDALUS bank", ArgsUsage: "MEMORY",
+		Description: "Example:\n  agentrt memory export support-memory --out .claude/skills/support-lessons",
+		Flags: []cli.Flag{
+			text("format", "`skill`, agents-md or bank (default: by the ending of --out, .md or .json, and otherwise skill)"),
+			text("out", "the skill's folder, the AGENTS.md, or the bank's file: a `PATH` (default: AGENTS.md, or for a bank standard output)"),
+			text("description", "the `TEXT` that tells an agent when to load the skill (default: the lessons' titles)"),
+		},
+		Action: a.exportMemory,
+	}
+}
+
+func (a *app) exportMemory(c *cli.Context) error {
+	m, err := argumentMemory(c)
+	if err != nil {
+		return err
+	}
+	out := c.String("out")
+	format := cmp.Or(c.String("format"), map[string]string{".md": "agents-md", ".json": "bank"}[strings.ToLower(filepath.Ext(out))], "skill")
+	about := share.About{Description: c.String("description"), Licences: a.warnOfLicences(m)}
+	switch strings.ToLower(format) {
+	case "skill", "skills":
+		if out == "" {
+			return input.Errorf("name the skill's folder with --out, such as --out skills/my-lessons")
+		}
+		err = share.Skill(m, out, about)
+	case "agents-md", "agents.md", "agents":
+		if info, err := os.Stat(out); err == nil && info.IsDir() || filepath.Ext(out) == "" {
+			out = filepath.Join(out, "AGENTS.md")
+		}
+		var evidence string
+		evidence, err = share.AgentsFile(m, out, about)
+		out += ", with their evidence in " + evidence
+	case "bank":
+		if out == "" || out == "-" {
+			return daedalus.WriteBank(a.Stdout, m)
+		}
+		var bank bytes.Buffer
+		if err = daedalus.WriteBank(&bank, m); err == nil {
+			err = share.WriteFile(out, bank.Bytes())
+		}
+	default:
+		return input.Unknown("format", format, []string{"skill", "agents-md", "bank"})
+	}
+	if err != nil {
+		return err
+	}
+	return a.printf("Wrote %d lessons to %s\n", len(m.Lessons), out)
+}
+
+func argumentMemory(c *cli.Context) (*memory.Memory, error) {
+	args, err := arguments(c, 1, 1)
+	if err != nil {
+		return nil, err
+	}
+	return openMemory(args[0])
+}
+
+// warnOfLicences shows and returns the warnings of the envs that a memory's text comes from.
+func (a *app) warnOfLicences(m *memory.Memory) (licences []string) {
+	sources := map[string]bool{m.Env: true}
+	for _, e := range m.Episodes {
+		sources[e.Labels[logs.LabelEnv]] = true
+	}
+	for _, kind := range a.runtime().Envs {
+		if kind.Licence != "" && sources[kind.Info.Name] && !slices.Contains(licences, kind.Licence) {
+			a.log.say("warning: %s", kind.Licence)
+			licences = append(licences, kind.Licence)
+		}
+	}
+	return licences
+}
+
+func (a *app) serveMemoryCommand() *cli.Command {
+	return &cli.Command{
+		Name: "serve", Usage: "offer a memory's lessons and evidence, read-only, as an MCP server on stdio", ArgsUsage: "MEMORY",
+		Description: "Example:\n  agentrt memory serve /path/to/support-memory",
+		Action: func(c *cli.Context) error {
+			m, err := argumentMemory(c)
+			if err != nil {
+				return err
+			}
+			server := share.Server(m, programVersion(), a.warnOfLicences(m))
+			a.log.say("serving %d lessons over MCP, on standard input and output", len(m.Lessons))
+			if err := server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(a.Stdin), Writer: keptOpen{a.Stdout}}); !errors.Is(err, io.EOF) {
+				return err
+			}
+			return nil
+		},
+	}
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+func (a *app) pullCommand() *cli.Command {
+	return &cli.Command{
+		Name: "pull", Usage: "fetch a shared memory from GitHub, and verify it", ArgsUsage: "OWNER/REPO[/FOLDER][@REF]",
+		Description: "GITHUB_TOKEN opens private repositories, and GITHUB_API_URL names another server.\n\nExample:\n  agentrt memory pull OWNER/REPO@v1 --out support-memory",
+		Flags: []cli.Flag{
+			text("out", "the new folder `DIR` (default: named after the repository or folder)"),
+			text("digest", "refuse a memory whose digest does not begin with this `HEX`"),
+		},
+		Action: func(c *cli.Context) error {
+			args, err := arguments(c, 1, 1)
+			if err != nil {
+				return err
+			}
+			remote, err := share.ParseRemote(args[0])
+			if err != nil {
+				return err
+			}
+			m, published, err := share.Pull(c.Context, remote, cmp.Or(c.String("out"), remote.Name()), c.String("digest"))
+			if err != nil {
+				return err
+			}
+			if a.warnOfLicences(m); published != m.Digest {
+				a.log.say("warning: its pages were not what this agentrt makes of its lessons and logs, so they were made again, in a child of %s", published)
+			}
+			return a.printf("%s: ok: %d lessons, %d episodes, digest %s\n", shortPath(m.Dir), len(m.Lessons), len(m.Episodes), m.Digest)
+		},
+	}
+}

@@ -1,0 +1,77 @@
+package logs
+
+import (
+	"errors"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/harness/results"
+)
+
+// Plain returns a transcript's conversation without the advice, the env's hints, notes and nudges.
+func Plain(t results.Transcript) []agent.Message {
+	t.Records = slices.DeleteFunc(slices.Clone(t.Records), func(r results.Record) bool { return r.Injected })
+	messages := t.Messages()
+	for role, text := range map[agent.Role]string{agent.RoleSystem: t.Start.Instructions, agent.RoleUser: t.Start.Opening} {
+		if i := slices.IndexFunc(messages, func(m agent.Message) bool { return m.Role == role }); i >= 0 {
+			messages[i].Text = text
+		}
+	}
+	return messages
+}
+
+// run reads the test episodes of one of our run folders.
+func (f *Found) run(dir string) error {
+	trials, err := results.Find(dir)
+	if err == nil && len(trials) == 0 {
+		err = errors.New("this run folder has no test episodes")
+	}
+	for _, trial := range trials {
+		rows, err := trial.Rows()
+		f.problem(trial.Dir, err)
+		for _, row := range rows {
+			path, err := TranscriptPath(trial, row)
+			if err == nil {
+				err = f.transcript(path, trial.Env)
+			}
+			f.problem(path, err)
+		}
+	}
+	return err
+}
+
+// TranscriptPath returns where a row's transcript is, which must be in its trial's folder.
+func TranscriptPath(trial results.Trial, row results.Row) (string, error) {
+	path := filepath.Join(trial.Dir, filepath.FromSlash(row.Episode))
+	if !filepath.IsLocal(row.Episode) {
+		return path, errors.New("results.jsonl names a transcript outside the trial's folder")
+	}
+	return path, nil
+}
+
+func (f *Found) transcript(path, env string) error {
+	t, err := results.ReadTranscript(path)
+	if err != nil {
+		return err
+	} else if t.End == nil || t.End.Status != results.StatusOK {
+		return errors.New("the episode is unfinished or ended in an error, so it has no outcome")
+	}
+	r := Record{Episode: t.Episode(), Place: path, Names: []string{path}, Graded: true}
+	r.converse(Plain(t))
+	r.Steps = t.End.Steps
+	return f.Add(r, env)
+}
+
+var journalPath = regexp.MustCompile(`/journal/([^/]+)/replica-\d+/`)
+
+// TrialOf returns what is known of the trial that a transcript's file belongs to, if only its env.
+func TrialOf(path string) results.Trial {
+	path, _ = filepath.Abs(path) // on failure nothing is known
+	trial, err := results.ReadTrial(filepath.Join(path, "..", ".."))
+	if match := journalPath.FindStringSubmatch(filepath.ToSlash(path)); err != nil && match != nil {
+		trial.Env = match[1]
+	}
+	return trial
+}

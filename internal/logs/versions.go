@@ -1,0 +1,46 @@
+package logs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+var versionSuffix = regexp.MustCompile(`-v[0-9]+$`)
+
+// Line returns the name that DIR, DIR-v2, DIR-v3 and so on share.
+func Line(dir string) string { return versionSuffix.ReplaceAllString(filepath.Clean(dir), "") }
+
+// Newest returns the latest version that descends from the memory in dir, and the folder for the
+// next. If dir is free there is no such memory, and the folder is dir.
+func Newest(dir string) (newest *memory.Memory, next string, err error) {
+	if entries, err := os.ReadDir(dir); len(entries) == 0 && (err == nil || os.IsNotExist(err)) {
+		return nil, dir, nil
+	}
+	if newest, err = memory.Open(dir); err != nil {
+		return nil, "", err
+	}
+	if name := filepath.Base(dir); name == "." || name == ".." {
+		dir = newest.Dir
+	}
+	versions, last := map[string]string{}, 1 // folders by their parent's digest
+	siblings, err := os.ReadDir(filepath.Dir(Line(dir)))
+	for _, sibling := range siblings {
+		path, n := filepath.Join(filepath.Dir(Line(dir)), sibling.Name()), 0
+		if _, err := fmt.Sscanf(versionSuffix.FindString(path), "-v%d", &n); err != nil || Line(path) != Line(dir) {
+			continue
+		}
+		last = max(last, n)
+		if manifest, err := memory.ReadManifest(path); err == nil {
+			versions[manifest.Parent] = path
+		}
+	}
+	// A digest covers the parent's, so there is no cycle.
+	for err == nil && versions[newest.Digest] != "" {
+		newest, err = memory.Open(versions[newest.Digest])
+	}
+	return newest, fmt.Sprintf("%s-v%d", Line(dir), last+1), err
+}

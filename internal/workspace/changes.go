@@ -1,0 +1,174 @@
+package workspace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/google/renameio/v2"
+)
+
+// A Change is one file before and after. Old is nil for a new file, and New for a removed one.
+type Change struct {
+	Name string `json:"name"`
+	Old  *File  `json:"old"`
+	New  *File  `json:"new"`
+}
+
+// Patch returns changes in the form that git apply takes. A binary file is only named.
+func Patch(changes []Change) string {
+	var out strings.Builder
+	for _, c := range changes {
+		if c.Old != nil && c.New != nil && c.Old.Mode.Type() != c.New.Mode.Type() {
+			out.WriteString(Change{c.Name, c.Old, nil}.patch())
+			c.Old = nil
+		}
+		out.WriteString(c.patch())
+	}
+	return out.String()
+}
+
+func (c Change) patch() string {
+	from, to := quoted("a/"+c.Name), quoted("b/"+c.Name)
+	text := fmt.Sprintf("diff --git %s %s\n", from, to)
+	switch {
+	case c.Old == nil:
+		text, from, c.Old = text+"new file mode "+c.New.gitMode(), "/dev/null", &File{}
+	case c.New == nil:
+		text, to, c.New = text+"deleted file mode "+c.Old.gitMode(), "/dev/null", &File{}
+	case c.Old.Mode != c.New.Mode:
+		text += "old mode " + c.Old.gitMode() + "new mode " + c.New.gitMode()
+	}
+	if !bytes.Equal(c.Old.Data, c.New.Data) && (slices.Contains(c.Old.Data, 0) || slices.Contains(c.New.Data, 0)) {
+		return text + fmt.Sprintf("Binary files %s and %s differ\n", from, to)
+	}
+	return text + udiff.Unified(from, to, string(c.Old.Data), string(c.New.Data))
+}
+
+func (f *File) gitMode() string {
+	if f.Mode == fs.ModeSymlink {
+		return "120000\n"
+	}
+	return fmt.Sprintf("100%o\n", f.Mode)
+}
+
+// quoted writes a name as Git does, so that none can pass for a line of the patch.
+func quoted(name string) string {
+	var out strings.Builder
+	for _, b := range []byte(name) {
+		if b < ' ' || b == '"' || b == '\\' || b == 0x7f {
+			out.WriteString(`\` + strconv.FormatInt(0o1000+int64(b), 8)[1:])
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	if out.Len() == len(name) && !strings.Contains(name, " ") {
+		return name
+	}
+	return `"` + out.String() + `"`
+}
+
+// Apply makes the changes in the original folder. If any of their files is no longer as it was when
+// the copy was taken, it changes nothing.
+func (w *Workspace) Apply(changes []Change) error {
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	removed := map[string]bool{}
+	for _, c := range changes {
+		removed[c.Name] = c.New == nil
+	}
+	for _, c := range changes {
+		if err := w.applicable(root, c, removed); err != nil {
+			return fmt.Errorf("nothing was applied: %w", err)
+		}
+	}
+	// Removals come first, since a file may give way to a folder, or a folder to a file.
+	for _, c := range changes {
+		if c.New == nil {
+			if err := root.Remove(c.Name); err != nil {
+				return err
+			}
+			for dir := path.Dir(c.Name); dir != "." && root.Remove(dir) == nil; { // only if it is empty
+				dir = path.Dir(dir)
+			}
+		}
+	}
+	for _, c := range changes {
+		if c.New != nil {
+			if err := w.write(root, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) applicable(root *os.Root, c Change, removed map[string]bool) error {
+	if !filepath.IsLocal(c.Name) || w.excluded(c.Name) {
+		return fmt.Errorf("%q is no part of the workspace", c.Name)
+	}
+	for dir := path.Dir(c.Name); dir != "."; dir = path.Dir(dir) {
+		if removed[dir] {
+			return nil
+		} else if info, err := root.Lstat(dir); err == nil && !info.IsDir() {
+			return fmt.Errorf("%s is not a folder", dir)
+		}
+	}
+	if info, err := root.Lstat(c.Name); err == nil && info.IsDir() && c.Old == nil {
+		return fs.WalkDir(root.FS(), c.Name, func(name string, d fs.DirEntry, err error) error {
+			if err == nil && !d.IsDir() && !removed[name] {
+				err = fmt.Errorf("%s is in the way of the file %s", name, c.Name)
+			}
+			return err
+		})
+	}
+	now, err := read(root, c.Name)
+	if errors.Is(err, syscall.ENOTDIR) || err == nil && !now.equal(c.Old) {
+		return fmt.Errorf("%s has changed since the copy was taken", c.Name)
+	}
+	return err
+}
+
+// write keeps a file's permissions, but for whether it can be run.
+func (w *Workspace) write(root *os.Root, c Change) error {
+	if err := root.MkdirAll(path.Dir(c.Name), 0o755); err != nil {
+		return err
+	}
+	target, mode := filepath.Join(w.dir, filepath.FromSlash(c.Name)), c.New.Mode
+	// On a file system that ignores letter case, a link just made may stand where a folder was checked.
+	for dir := path.Dir(c.Name); dir != "."; dir = path.Dir(dir) {
+		if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
+			return fmt.Errorf("%s is not a folder", dir)
+		}
+	}
+	if mode == fs.ModeSymlink {
+		return renameio.Symlink(string(c.New.Data), target)
+	}
+	if info, err := root.Lstat(c.Name); err == nil && info.Mode().IsRegular() {
+		mode = info.Mode().Perm()
+		if c.Old != nil && c.Old.Mode != c.New.Mode {
+			mode = mode&^0o111 | mode>>2&c.New.Mode&0o111
+		}
+	}
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }() // after a failure, whose own error is the one to report
+	if _, err := file.Write(c.New.Data); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
