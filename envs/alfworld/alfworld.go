@@ -77,7 +77,8 @@ func load(ctx context.Context, source envs.Source, _ sandbox.Backend) (envs.Env,
 	if err := input.Settings(source.Options, &e.options); err != nil {
 		return nil, input.Errorf("alfworld's options: %w", err)
 	}
-	root, err := source.Data, error(nil)
+	root := source.Data
+	var err error
 	if root == "" {
 		if root, err = fetch.CacheDir("envs", name); err != nil {
 			return nil, err

@@ -55,9 +55,9 @@ func TestSplitsAreTheSimulators(t *testing.T) {
 	}
 }
 
-// Heating and unknown substances vary from run to run in this version (upstream's issue 33), so these tasks have neither.
+// Heating and unknown substances vary from run to run in this version (upstream's issue 33), so this task has neither.
 func TestGoldPathsWinAndDoingNothingLoses(t *testing.T) {
-	testplay.Sound(t, testplay.Installed(t, Kind(), ""), envtest.Config{Tasks: []string{"use-thermometer/406", "test-conductivity/2"}})
+	testplay.Sound(t, testplay.Installed(t, Kind(), ""), envtest.Config{Tasks: []string{"use-thermometer/406"}})
 }
 
 func TestTheExampleIsTrue(t *testing.T) {

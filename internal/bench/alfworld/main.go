@@ -1,5 +1,6 @@
 // Command alfworld measures the native ALFWorld beside PyPI's, on the same games and commands, and
 // checks that both say the same. Run it from the repository's root with AGENTRT_TESTDATA set.
+// The first run installs the peer, which compiles Fast Downward: that takes minutes and a C++ toolchain.
 package main
 
 import (
