@@ -1,0 +1,2 @@
+# Runs across workers are tested against a real Temporal server.
+conda_install temporalio-cli temporal
