@@ -67,9 +67,10 @@ type options struct {
 
 type env struct {
 	*library
-	options options
-	version map[string]string
-	warn    sync.Once
+	options  options
+	version  map[string]string
+	warn     sync.Once
+	rendered sync.Map // by setting
 }
 
 func load(ctx context.Context, source envs.Source, _ sandbox.Backend) (envs.Env, error) {

@@ -1,7 +1,6 @@
 package alfworld
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -224,19 +223,16 @@ func readGame(file string) (g loaded, err error) {
 	if size > maxGameBytes {
 		return g, fmt.Errorf("it is larger than the limit of %d MiB", maxGameBytes>>20)
 	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(f, data); err != nil {
-		return g, err
-	}
 	var text strings.Builder
-	text.Grow(len(data))
-	if _, err := io.Copy(&text, input.Text(bytes.NewReader(data))); err != nil {
+	text.Grow(int(size))
+	hash := sha256.New()
+	if _, err := io.Copy(&text, input.Text(io.TeeReader(io.LimitReader(f, size), hash))); err != nil {
 		return g, err
 	}
 	if g.Game, err = game.Parse(text.String()); err != nil {
 		return g, err
 	}
-	switch g.hash = fmt.Sprintf("%x", sha256.Sum256(data)); {
+	switch g.hash = hex.EncodeToString(hash.Sum(nil)); {
 	case g.HasTemplate("move {o} to {r}"):
 		g.wording = wordingMove
 	case g.HasTemplate("put {o} in/on {r}"):

@@ -12,6 +12,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/alfworld/internal/game"
+	"github.com/agentrt-go/agentrt/prompts"
 )
 
 const (
@@ -63,22 +64,40 @@ func (e *env) Open(_ context.Context, task envs.Task, host envs.Host) (envs.Worl
 	act.OncePerTurn = true
 	w.brief.Tools = []agent.Tool{act}
 
-	data := map[string]any{
-		"Wording": g.wording, "Steps": w.limit, "Trim": w.options.Trim, "Admissible": w.options.Admissible,
-		"Practice": w.practice, "Endless": w.endless,
-	}
-	if w.brief.Instructions, err = host.Prompts.Render("alfworld/instructions", data); err != nil {
+	text, err := e.render(host.Prompts, setting{g.wording, w.limit, w.options.Trim, w.options.Admissible, w.practice, w.endless})
+	if err != nil {
 		return nil, err
 	}
-	if w.brief.Hints, err = host.Prompts.Render("alfworld/examples", data); err != nil {
-		return nil, err
-	}
+	w.brief.Instructions, w.brief.Hints = text.instructions, text.examples
 	if len(host.Prompts) > 0 {
-		if w.warning = otherWording(w.brief.Instructions+"\n"+w.brief.Hints, g.wording); w.warning != "" {
+		if w.warning = otherWording(text.instructions+"\n"+text.examples, g.wording); w.warning != "" {
 			e.warn.Do(func() { slog.Warn("alfworld: " + w.warning) })
 		}
 	}
 	return w, nil
+}
+
+// A setting is the data of the prompts.
+type setting struct {
+	Wording                             string
+	Steps                               int
+	Trim, Admissible, Practice, Endless bool
+}
+
+type rendered struct{ instructions, examples string }
+
+// render keeps the built-in prompts, which would otherwise be a tenth of the cost of opening a game.
+func (e *env) render(set prompts.Set, s setting) (text rendered, err error) {
+	if kept, ok := e.rendered.Load(s); ok && len(set) == 0 {
+		return kept.(rendered), nil
+	}
+	if text.instructions, err = set.Render("alfworld/instructions", s); err == nil {
+		text.examples, err = set.Render("alfworld/examples", s)
+	}
+	if err == nil && len(set) == 0 {
+		e.rendered.Store(s, text)
+	}
+	return text, err
 }
 
 var (

@@ -182,7 +182,7 @@ func (p *Problem) readProblem(text string, objects []node) (goal node) {
 }
 
 func (p *Problem) readObjects(sections []node) {
-	types := map[string]Type{}
+	types := make(map[string]Type, 512)
 	for _, s := range sections {
 		typed(s.list[1:], func(name, kind node) {
 			if p.lineage[kind.word] == 0 {

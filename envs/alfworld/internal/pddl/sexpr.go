@@ -1,6 +1,7 @@
 package pddl
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 )
@@ -54,11 +55,11 @@ var endsWord = [256]bool{' ': true, '\t': true, '\n': true, '\r': true, '\f': tr
 
 // sections reads "(define (KIND name) SECTION...)", lowercased, and returns the sections.
 func sections(text, kind string) []node {
-	text = strings.ToLower(text)
+	text = string(bytes.ToLower([]byte(text))) // several times faster than strings.ToLower on such text
 	var (
-		items []node // of the lists that are still open
-		open  []int  // where each of those starts in items
-		arena []node // finished lists share a few large allocations
+		items = make([]node, 0, min(len(text)/40, 2048)) // of the lists that are still open
+		open  []int                                      // where each of those starts in items
+		arena []node                                     // finished lists share a few large allocations
 		line  = 1
 	)
 	for i := 0; i < len(text); i++ {
@@ -67,9 +68,8 @@ func sections(text, kind string) []node {
 			line++
 		case ' ', '\t', '\r', '\f', '\v':
 		case ';':
-			for i+1 < len(text) && text[i+1] != '\n' {
-				i++
-			}
+			comment, _, _ := strings.Cut(text[i:], "\n")
+			i += len(comment) - 1
 		case '(':
 			if len(open) == maxDepth {
 				node{line: line}.refuse("parentheses nest more than %d deep", maxDepth)
