@@ -63,6 +63,9 @@ func compose(rt *harness.Runtime, layers []layer, defaultModel func() (string, e
 		} else if err != nil {
 			return nil, err
 		}
+		if d.presetArms && !d.dropRepeated(comparisons) {
+			continue
+		}
 		if !slices.ContainsFunc(comparisons, func(c harness.Comparison) bool { return reflect.DeepEqual(c, d.Comparison) }) {
 			comparisons = append(comparisons, d.Comparison)
 		}

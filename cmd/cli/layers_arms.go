@@ -59,6 +59,17 @@ func (d *draft) selectArms(names []string) error {
 	return nil
 }
 
+// dropRepeated removes arms that an earlier comparison has on the same suite, as --method adds its
+// arms to every comparison that lacks them. It reports whether any arm is left.
+func (d *draft) dropRepeated(earlier []harness.Comparison) bool {
+	for _, c := range earlier {
+		d.Arms = slices.DeleteFunc(d.Arms, func(a harness.Arm) bool {
+			return c.Env == d.Env && c.Suite == d.Suite && slices.ContainsFunc(c.Arms, func(b harness.Arm) bool { return d.label(a) == d.label(b) })
+		})
+	}
+	return len(d.Arms) > 0
+}
+
 // keepArms narrows the arms, and keeps as untested those whose memory a kept one uses.
 func (d *draft) keepArms(chosen []harness.Arm) {
 	var kept []harness.Arm

@@ -16,6 +16,9 @@ import (
 )
 
 func (d *draft) applyModels(l layer) error {
+	if l.Model != "" && d.presetArms && !l.preset {
+		d.narrowToModel(l.Model)
+	}
 	if l.BaseURL != "" {
 		// Whoever points a preset at their own server does not expect to pay for its hosted models.
 		d.baseURL = l.BaseURL
@@ -25,9 +28,6 @@ func (d *draft) applyModels(l layer) error {
 		d.dropPresetModels(func(role string) bool {
 			return !slices.Contains([]string{memory.RoleAgent, memory.RoleUser, memory.RoleEmbed, memory.RoleAux}, role)
 		})
-	}
-	if l.Model != "" && d.presetArms && !l.preset {
-		d.narrowToModel(l.Model)
 	}
 	maps.Copy(d.Models, l.Models)
 	for role := range l.Models {
@@ -72,20 +72,24 @@ func (d *draft) dropPresetModels(drop func(role string) bool) {
 	}
 }
 
-// narrowToModel keeps a preset's arms that use this model. If it is new to the preset, every arm
-// gets it, and the paper's figures no longer apply.
+// narrowToModel keeps a preset's arms that use this model. If it is new to the preset, it replaces
+// the comparison's: arms that stand for other models go, and the paper's figures no longer apply.
 func (d *draft) narrowToModel(name string) {
-	using := slices.DeleteFunc(slices.Clone(d.Arms), func(a harness.Arm) bool {
-		return cmp.Or(a.Models[memory.RoleAgent].Name, d.Models[memory.RoleAgent].Name) != name
-	})
-	if len(using) > 0 {
-		d.keepArms(using)
+	shared := d.Models[memory.RoleAgent]
+	using := func(name string) []harness.Arm {
+		return slices.DeleteFunc(slices.Clone(d.Arms), func(a harness.Arm) bool { return cmp.Or(a.Models[memory.RoleAgent].Name, shared.Name) != name })
+	}
+	if len(using(name)) == 0 {
+		d.dropPublished()
+		d.keepArms(using(shared.Name))
 		return
 	}
-	d.dropPublished()
-	for i := range d.Arms {
-		d.Arms[i].Models = maps.Clone(d.Arms[i].Models)
-		delete(d.Arms[i].Models, memory.RoleAgent)
+	d.keepArms(using(name))
+	for i, a := range d.Arms { // a memory that is only lent is still built by the model that the preset chose
+		if a.Untested && a.Models[memory.RoleAgent].Name == "" {
+			d.Arms[i].Models = map[string]harness.Model{memory.RoleAgent: shared}
+			maps.Copy(d.Arms[i].Models, a.Models)
+		}
 	}
 }
 

@@ -1,0 +1,72 @@
+# WikiTrace's main comparison. It needs OPENROUTER_API_KEY.
+# The published figures are averages over all eight suites, so they are shown only beside a run of all eight.
+description: WikiTrace's comparison of six methods on eight suites
+
+trials: 3
+memory_per_trial: true
+max_time: 1500s
+nudges: 0 # a reply with no call ends the episode
+
+models:
+  agent: {name: openrouter/deepseek/deepseek-v4-flash, effort: high, max_output: 16384, hosts: [alibaba]}
+  compiler: {temperature: 0, max_output: 8192}
+  embed: openrouter/openai/text-embedding-3-small
+
+comparisons:
+  - {env: alfworld, suite: wikitrace-seen, option: {trim: true}, max_steps: 49}
+  - {env: alfworld, suite: wikitrace-unseen, option: {trim: true}, max_steps: 49}
+  - {env: scienceworld, suite: wikitrace-test}
+  - {env: plancraft, suite: wikitrace-seen}
+  - {env: plancraft, suite: wikitrace-unseen}
+  - env: tau2
+    suite: wikitrace-test
+    models:
+      user: {name: openrouter/openai/gpt-4.1, temperature: 0, max_output: 30000}
+      judge: {name: openrouter/openai/gpt-5.4-mini, effort: medium, max_output: 30000}
+  - {env: appworld, suite: wikitrace_test_normal, option: {score: lenient}}
+  - {env: appworld, suite: wikitrace_test_challenge, option: {score: lenient}}
+
+arms:
+  # Trials 3 to 5 are reruns. Their regression is the floor that chance alone gives.
+  - method: no-memory
+    trials: 6
+    published:
+      - &paper
+        source: WikiTrace (arXiv 2611.14320)
+        metric: score
+        value: 0.795
+        over:
+          - alfworld/wikitrace-seen
+          - alfworld/wikitrace-unseen
+          - scienceworld/wikitrace-test
+          - plancraft/wikitrace-seen
+          - plancraft/wikitrace-unseen
+          - tau2/wikitrace-test
+          - appworld/wikitrace_test_normal
+          - appworld/wikitrace_test_challenge
+        departures:
+          - The prompts, the worked examples and the agent's loop are agentrt's own.
+          - ScienceWorld is PyPI's release, which is older than the paper's 1.3.0.
+          - AppWorld has the engine and data of version 0.1, and the paper 0.2.
+          - The paper's code has no baselines, so AWM, ExpeL and ReasoningBank follow other sources.
+      - {<<: *paper, metric: regression, value: 0.097}
+  - method: awm
+    published:
+      - {<<: *paper, metric: score, value: 0.816}
+      - {<<: *paper, metric: regression, value: 0.091}
+  - method: expel
+    published:
+      - {<<: *paper, metric: score, value: 0.803}
+      - {<<: *paper, metric: regression, value: 0.11}
+  - method: reasoningbank
+    published:
+      - {<<: *paper, metric: score, value: 0.817}
+      - {<<: *paper, metric: regression, value: 0.087}
+  - method: insights-only
+    published:
+      - {<<: *paper, metric: score, value: 0.87}
+      - {<<: *paper, metric: regression, value: 0.065}
+  - method: wikitrace
+    published:
+      - {<<: *paper, metric: score, value: 0.902}
+      - {<<: *paper, metric: regression, value: 0.045}
