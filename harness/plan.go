@@ -181,7 +181,7 @@ func (p *plan) selections(ctx context.Context, part *part) ([]selection, error) 
 	case part.Env == "", unasked && (p.purpose == toBuild || p.purpose == toStudy || p.purpose == toEstimate && part.info.Test == ""):
 		return []selection{{}}, nil
 	case part.absent != nil:
-		suite, err := part.info.Suite(cmp.Or(part.Suite, part.info.Test))
+		suite, err := findSuite(part.info, cmp.Or(part.Suite, part.info.Test))
 		return []selection{{suite: suite, tasks: placeholders("test", cmp.Or(len(part.Tasks), suite.Size), part.Limit)}}, err
 	}
 	return selectTasks(ctx, part.env, part.Comparison)
@@ -206,7 +206,7 @@ func (part *part) training(ctx context.Context) (selection, error) {
 		return selection{}, input.Errorf("%s has no training tasks: give --train-suite or --memory, or use a method that sets its own tasks, such as daedalus", part.info.Name)
 	}
 	if part.absent != nil {
-		suite, err := part.info.Suite(name)
+		suite, err := findSuite(part.info, name)
 		return selection{suite, placeholders("train", suite.Size, part.TrainLimit)}, err
 	}
 	s, err := listSuite(ctx, part.env, name)

@@ -89,13 +89,24 @@ func listSuite(ctx context.Context, env envs.Env, name string) (s selection, err
 		s.suite.Name = "generated-" + digestOf(s.tasks)[:8]
 		return s, nil
 	}
-	if s.suite, err = info.Suite(name); err != nil {
+	if s.suite, err = findSuite(info, name); err != nil {
 		return s, err
 	}
 	if s.tasks, err = env.Tasks(ctx, s.suite.Name); err == nil && len(s.tasks) == 0 {
 		err = input.Errorf("the suite %s of %s has no tasks", name, info.Name)
 	}
 	return s, err
+}
+
+// findSuite minds neither letter case nor whether words are joined by - or _, on which benchmarks
+// and papers disagree.
+func findSuite(info envs.Info, name string) (envs.Suite, error) {
+	for _, s := range info.Suites {
+		if strings.EqualFold(strings.ReplaceAll(s.Name, "_", "-"), strings.ReplaceAll(name, "_", "-")) {
+			return s, nil
+		}
+	}
+	return info.Suite(name)
 }
 
 // findTasks takes each task from the first suite that has it, starting with the default one.
