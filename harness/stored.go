@@ -69,7 +69,7 @@ func (s *session) describeTrial(part *part, a *arm, trial int) results.Trial {
 	return results.Trial{
 		Format: results.Format, Version: s.rt.Version, Dir: s.desk.path(part.trialDir(a, trial)),
 		Key:   results.Key{Env: part.info.Name, Suite: part.suite.Name, Model: a.models[memory.RoleAgent].Name, Method: a.Method, Arm: a.Label, Trial: trial},
-		Tasks: taskIDs(part.tasks), Conditions: s.conditions(part, a.models), Treatment: part.treatment(a),
+		Tasks: taskIDs(part.tasks), SuiteSize: part.suite.Size, Conditions: s.conditions(part, a.models), Treatment: part.treatment(a),
 		Sandbox: s.sandbox, Servers: servers(a.models), Floor: part.suite.Floor, Published: a.Published, Licence: part.kind.Licence,
 	}
 }

@@ -71,7 +71,8 @@ func latexText(text string) string {
 	return negative.ReplaceAllString(latexMarks.Replace(summary.Plain(text)), `$1$$-$$$2`)
 }
 
-// LaTeX writes the analysis as table environments, which need the booktabs package.
+// LaTeX writes the analysis as tabular environments, which need the booktabs package. They do not
+// float, so any number of them compiles, and each can be pasted into a table of your own.
 func LaTeX(w io.Writer, a stats.Analysis) error {
 	var out strings.Builder
 	row := func(cells []string) string {
@@ -83,22 +84,20 @@ func LaTeX(w io.Writer, a stats.Analysis) error {
 	}
 	out.WriteString("% Needs \\usepackage{booktabs}\n")
 	for _, s := range summary.Of(a) {
-		out.WriteString("\n\\begin{table}[htp]\n\\centering\\footnotesize\n")
-		fmt.Fprintf(&out, "\\caption{%s}\n", latexText(s.Title+" ("+s.Subtitle+")"))
+		fmt.Fprintf(&out, "\n\\subsubsection*{%s}\n", latexText(s.Title+" ("+s.Subtitle+")"))
 		for _, t := range s.Tables {
-			fmt.Fprintf(&out, "\\begin{tabular}{l%s}\n\\toprule\n%s\\midrule\n", strings.Repeat("r", len(t.Header)-1), row(t.Header))
+			fmt.Fprintf(&out, "\n\\begin{center}\\footnotesize\n\\begin{tabular}{l%s}\n\\toprule\n%s\\midrule\n", strings.Repeat("r", len(t.Header)-1), row(t.Header))
 			for _, cells := range t.Cells {
 				out.WriteString(row(cells))
 			}
-			out.WriteString("\\bottomrule\n\\end{tabular}\\par\\medskip\n")
+			out.WriteString("\\bottomrule\n\\end{tabular}\n\\end{center}\n")
 		}
 		for _, line := range sentences(s) {
-			fmt.Fprintf(&out, "{\\raggedright %s\\par}\n", latexText(line))
+			fmt.Fprintf(&out, "\n\\noindent %s\n", latexText(line))
 		}
-		out.WriteString("\\end{table}\n")
 	}
 	for _, line := range closing(a) {
-		fmt.Fprintf(&out, "\n%s\n", latexText(line))
+		fmt.Fprintf(&out, "\n\\medskip\\noindent %s\n", latexText(line))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/jedib0t/go-pretty/v6/text"
+	"golang.org/x/text/encoding/charmap"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
@@ -28,7 +29,22 @@ const (
 func (p Plot) SVG(w io.Writer) error { return p.write(w, vgsvg.New(plotWidth, p.height())) }
 
 // PDF writes the plot as PDF, with its font embedded.
-func (p Plot) PDF(w io.Writer) error { return p.write(w, vgpdf.New(plotWidth, p.height())) }
+func (p Plot) PDF(w io.Writer) error { return p.write(w, pdfCanvas{vgpdf.New(plotWidth, p.height())}) }
+
+// A pdfCanvas converts text to Windows-1252, which is how the library's PDF fonts read its bytes.
+type pdfCanvas struct{ *vgpdf.Canvas }
+
+func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
+	var encoded []byte
+	for _, r := range text {
+		b, ok := charmap.Windows1252.EncodeRune(r)
+		if !ok {
+			b = '?'
+		}
+		encoded = append(encoded, b)
+	}
+	c.Canvas.FillString(face, at, string(encoded))
+}
 
 func (p Plot) height() vg.Length { return max(200, 70+rowHeight*vg.Length(len(p.series))) }
 

@@ -118,8 +118,12 @@ func Plots(a stats.Analysis) (plots []Plot) {
 				if !slices.Contains(arms, r.Arm) {
 					arms = append(arms, r.Arm)
 				}
+				label := r.Arm
+				if c.name == "gain-regression" && r.Arm == r.Baseline {
+					label += " (rerun)"
+				}
 				if points := c.points(r); points != nil {
-					p.series = append(p.series, series{r.Arm, slices.Index(arms, r.Arm), points})
+					p.series = append(p.series, series{label, slices.Index(arms, r.Arm), points})
 				}
 			}
 			if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Replay }) {
@@ -137,7 +141,11 @@ func Plots(a stats.Analysis) (plots []Plot) {
 		var rows []stats.Row
 		for _, b := range averages {
 			replay := slices.ContainsFunc(a.Rows, func(r stats.Row) bool { return r.Replay && r.Model == b.Model && r.Arm == b.Arm })
-			rows = append(rows, stats.Row{Key: stats.Key{Arm: b.Arm}, Flips: b.Flips, Diff: b.Diff, DiffLo: b.DiffLo, DiffHi: b.DiffHi, Replay: replay})
+			r := stats.Row{Key: stats.Key{Arm: b.Arm}, Flips: b.Flips, Diff: b.Diff, DiffLo: b.DiffLo, DiffHi: b.DiffHi, Replay: replay}
+			if b.Baseline {
+				r.Baseline = b.Arm
+			}
+			rows = append(rows, r)
 		}
 		add(summary.AverageTitle(averages[0].Model), rows)
 	}

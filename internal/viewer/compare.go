@@ -118,6 +118,7 @@ func compare(s *snapshot, r *http.Request) (page, error) {
 	content := map[string]any{
 		"Task": task, "Kind": c.kind(task), "Goal": cmp.Or(sides[0].Start.Goal, sides[1].Start.Goal),
 		"Sides": sides, "Blocks": blocks, "Differs": differs, "Finished": !live && sides[0].Problem+sides[1].Problem == "",
+		"Alone": len(c.arms) == 1 && len(c.arms[0].trials) == 1, // there is nothing to compare it with
 	}
 	tasks := c.filtered(f)
 	if at := slices.Index(tasks, task); at >= 0 {

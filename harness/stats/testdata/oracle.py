@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special, stats  # type: ignore[import-untyped]
+from scipy import special, stats
 
 Table = NDArray[np.float64]  # tasks by trials
 rng = np.random.default_rng(7)
@@ -48,7 +48,7 @@ def main() -> None:
             env, cluster = (("ops", 1), ("appworld", 3))[case % 2]
             tasks, trials = 3 * int(rng.integers(25, 60)), int(rng.integers(3, 7))
             ease = rng.beta(0.8, 0.8, (tasks, 1))
-            baseline, arm = ((rng.random((tasks, trials)) < ease + lift) * 1.0 for lift in (0, 0.04))
+            baseline, arm = ((rng.random((tasks, trials)) < ease + lift).astype(float) for lift in (0, 0.04))
             for method, table in (("no-memory", baseline), ("arm", arm)):
                 for i, j in itertools.product(range(tasks), range(trials)):
                     print(f"{env},{case},{method},{j},s{i // 3}_{i % 3 + 1},{table[i, j]:.0f}", file=out)
