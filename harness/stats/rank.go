@@ -51,7 +51,7 @@ func rankings(rows []Row, chosen []string) (found []Ranking, err error) {
 		return found, nil
 	}
 	if len(chosen) != 2 {
-		return nil, input.Errorf("a ranking compares two suites, such as generated,test_normal; got %q", chosen)
+		return nil, input.Errorf("a ranking compares two suites, such as dev,test_normal; got %q", chosen)
 	}
 	var sides [2][]Row
 	for i, name := range chosen {
