@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -140,10 +141,17 @@ func signFlip(sums []float64, seed uint64) float64 {
 }
 
 // detectable returns the smallest true difference that a run like this one would find four times
-// in five, when it is one of so many comparisons. The grain allows for the test being exact.
+// in five, when it is one of so many comparisons. It is above 1 if there is none.
 func (d Difference) detectable(comparisons int) float64 {
+	level := alpha / float64(comparisons)
+	needed := math.Floor(2 - math.Log2(level)) // differing clusters, for the exact test to reach the level
+	if float64(d.Clusters) < needed {
+		return math.Inf(1)
+	}
+	grain := cmp.Or(d.grain, 1/float64(d.Clusters))
 	se := max(d.Hi-d.Mean, d.Mean-d.Lo) / student(1-alpha/2, d.Clusters)
-	return d.grain + se*(student(1-alpha/2/float64(comparisons), d.Clusters)+student(power, d.Clusters))
+	bySpread := grain + se*(student(1-level/2, d.Clusters)+student(power, d.Clusters))
+	return max(bySpread, grain*(needed+distuv.UnitNormal.Quantile(power)*math.Sqrt(needed)))
 }
 
 // Holm returns p-values corrected by Holm's method, so that the chance of any false finding among
