@@ -68,7 +68,7 @@ func (a *app) solve(c *cli.Context) error {
 	// The memory counts by its name, so that the version that --learn adds does not make it another job.
 	job := workspace.Job{Workspace: w, Task: task, Check: c.String("check"), CheckTimeout: c.Duration("check-timeout")}
 	key := shortDigest([]any{task, w.Digest(), job.Check, job.CheckTimeout, arm.Memory, c.StringSlice("method"), arm.Advise,
-		given.Models[memory.RoleAgent].Model, given.Limits, given.Prompts, c.String("image")})
+		given.Models[memory.RoleAgent].Model, given.Limits, given.Prompts, c.String("sandbox"), c.String("image")})
 	attempt := workspace.Latest(filepath.Join(s.experiment.Out, "solve"), key, c.Bool("again"))
 	s.experiment.Out, job.Keep = attempt.Dir, attempt.KeepResult
 

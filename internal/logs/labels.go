@@ -156,9 +156,8 @@ func (r Record) aliases() []string {
 		return nil
 	}
 	for rest, ok := filepath.ToSlash(names[0]), true; ok; {
-		if _, rest, ok = strings.Cut(rest, "/"); ok {
-			names = append(names, rest)
-		}
+		names = append(names, rest, rest+":1") // a file of one line is read as a whole
+		_, rest, ok = strings.Cut(rest, "/")
 	}
 	return names
 }

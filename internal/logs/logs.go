@@ -116,7 +116,7 @@ func (f *Found) folder(root string) {
 		return nil
 	})
 	if len(f.Records)+len(f.Problems) == before {
-		f.problem(root, errors.New("it holds no .json or .jsonl file with a conversation"))
+		f.problem(root, errors.New("it holds no .json or .jsonl file with a conversation, and no run with test episodes"))
 	}
 }
 

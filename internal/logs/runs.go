@@ -25,9 +25,6 @@ func Plain(t results.Transcript) []agent.Message {
 // run reads the test episodes of one of our run folders.
 func (f *Found) run(dir string) error {
 	trials, err := results.Find(dir)
-	if err == nil && len(trials) == 0 {
-		err = errors.New("this run folder has no test episodes")
-	}
 	for _, trial := range trials {
 		rows, err := trial.Rows()
 		f.problem(trial.Dir, err)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/jsonl"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -69,8 +71,11 @@ func (a Attempt) Outcome() (e memory.Episode, r Result, finished bool, err error
 // Transcript returns the path of a finished attempt's transcript, or "".
 func (a Attempt) Transcript() string {
 	names, _ := fs.Glob(os.DirFS(a.Dir), "journal/*/*/*/episode.????????????????.jsonl") // the pattern is valid
-	if len(names) == 0 {
-		return ""
+	for _, name := range names { // one that was killed under other settings may lie beside it
+		var last results.Record
+		if path := filepath.Join(a.Dir, name); jsonl.Last(path, &last) && last.End != nil {
+			return path
+		}
 	}
-	return filepath.Join(a.Dir, names[0])
+	return ""
 }

@@ -17,8 +17,8 @@ import (
 const (
 	// EnvName is the name of the env in which a Job is done.
 	EnvName = "solve"
-	// copyDir is apart from /work, where the memory is mounted.
-	copyDir = "/workspace"
+	// copyDir is in the scratch space, beside the memory's mounts.
+	copyDir = "/work/project"
 )
 
 // A Job is one task in a copy of a workspace.
