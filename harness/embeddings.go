@@ -14,6 +14,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/internal/tape"
 	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -33,7 +34,10 @@ type scopeEmbedder struct {
 // Embed counts a query in the episode's cost. A memory's texts serve every episode, so they are in
 // the ledger only.
 func (e scopeEmbedder) Embed(ctx context.Context, texts []string) (agent.Embeddings, error) {
-	store, name := &e.scope.desk.embeddings, "journal/embeddings/"+digestOf(e.model.Name, texts)[:32]+".json"
+	store, name := e.scope.desk.embeddings, "journal/embeddings/"+digestOf(e.model.Name, texts)[:32]+".json"
+	if used := e.scope.desk.embedded; used != nil {
+		used.Store(name, true)
+	}
 	store.mu.Lock()
 	vectors, ok := store.recent[name]
 	store.mu.Unlock()
@@ -88,6 +92,9 @@ func (e meteredEmbedder) Embed(ctx context.Context, texts []string) (agent.Embed
 	l, err := e.scope.desk.models.line(e.model)
 	if err != nil {
 		return agent.Embeddings{}, err
+	}
+	if l.Unusable != nil {
+		return agent.Embeddings{}, input.Errorf("%w", l.Unusable)
 	}
 	if l.Embedder == nil {
 		return agent.Embeddings{}, &agent.Fault{Kind: agent.FaultFatal, Message: e.model.Name + " is not an embedding model"}

@@ -14,6 +14,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/retry"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/remote"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/prompts"
@@ -43,6 +44,9 @@ type Runtime struct {
 	Connect func(Model) (Connection, error)
 	// Version is stored with results.
 	Version string
+	// Workers, if not nil, play the episodes on other machines: see package harness/temporal. Watch
+	// does not see those.
+	Workers remote.Workers
 
 	// Progress, Warn and Watch may be nil, and may be called from several goroutines at once.
 	Progress func(Progress)
@@ -72,7 +76,7 @@ type Experiment struct {
 	Out string
 	// Budget caps what the folder's ledger may reach, in US dollars. Nil means 10, and math.Inf(1) no cap.
 	Budget *float64
-	// Concurrency is how many episodes and builders' calls run at once. Zero means 4.
+	// Concurrency is how many episodes and builders' calls run at once. Zero means 4, or 256 with Workers.
 	Concurrency int
 	// Retry says how a failed call is repeated. Here zero Attempts means 8, about half a minute; the
 	// episode is then tried once more.
@@ -127,6 +131,8 @@ type Arm struct {
 	// Memory is a folder to use in place of building one. MemoryOf uses that of the arm with this label.
 	Memory   string `json:"memory,omitempty"`
 	MemoryOf string `json:"memory_of,omitempty"`
+	// MemoryTokens, when positive, bounds what the method puts in the prompt, as package memory/search does.
+	MemoryTokens int `json:"memory_tokens,omitempty"`
 
 	// Models replace the comparison's, by role. The simulated user and the grader cannot be replaced.
 	Models map[string]Model `json:"models,omitempty"`

@@ -133,10 +133,10 @@ func (j *journal) do(ctx context.Context, key, name string, work func(context.Co
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return e, err
 	}
-	if err := j.s.pool.enter(ctx); err != nil {
+	if err := j.s.local.enter(ctx); err != nil {
 		return e, err
 	}
-	defer j.s.pool.leave()
+	defer j.s.local.leave()
 	_, err = j.s.persist(ctx, name, func() error {
 		scope, err := j.s.desk.open(name, nil)
 		if err != nil {

@@ -124,7 +124,11 @@ func (s *switchboard) line(m Model) (*line, error) {
 		return nil, err
 	}
 	c.Price, c.Context = cmp.Or(m.Price, c.Price), cmp.Or(m.Context, c.Context)
-	if err := s.refusal(m, c); err != nil && !s.offline {
+	needed := c
+	if s.rt.Workers != nil {
+		needed.Unusable = nil // workers have keys of their own, so it matters only to a call made here
+	}
+	if err := s.refusal(m, needed); err != nil && !s.offline {
 		return nil, err
 	}
 	if s.capped && c.Price == nil && !c.Billed && !s.offline && !s.warned[m.Name] {
@@ -152,6 +156,9 @@ func (s *switchboard) model(m Model, account ledger.Account, what, role string) 
 		l, err := connect()
 		if err != nil {
 			return agent.Response{}, err
+		}
+		if l.Unusable != nil {
+			return agent.Response{}, input.Errorf("%w", l.Unusable)
 		}
 		return l.meter.Complete(ctx, account, what, role, l.Model, req)
 	}))

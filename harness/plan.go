@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
@@ -51,6 +50,9 @@ type part struct {
 
 // plan resolves an experiment. The caller closes the plan, even on an error.
 func (rt *Runtime) plan(ctx context.Context, e Experiment, why purpose) (*plan, error) {
+	if rt.Workers != nil && e.Replay == nil {
+		e.Concurrency = cmp.Or(e.Concurrency, defaultDispatches)
+	}
 	e.Out, e.Concurrency = cmp.Or(e.Out, "runs"), cmp.Or(e.Concurrency, defaultConcurrency)
 	p := &plan{Experiment: e, rt: rt, purpose: why, loaded: map[string]envs.Env{}}
 	p.models = newSwitchboard(rt, e, why == toEstimate)
@@ -96,9 +98,7 @@ func asInput(ctx context.Context, err error) error {
 
 func (p *plan) close() {
 	for _, env := range p.loaded {
-		if closer, ok := env.(io.Closer); ok {
-			_ = closer.Close() // the results are stored, and nothing is left to save
-		}
+		closeEnv(env)
 	}
 }
 

@@ -32,7 +32,8 @@ type desk struct {
 	account ledger.Account
 	replay  fs.FS // nil unless replaying
 
-	embeddings embeddingStore
+	embeddings *embeddingStore
+	embedded   *sync.Map // if not nil, it gets the name of each stored batch that is used
 }
 
 func (d *desk) path(name string) string { return filepath.Join(d.dir, filepath.FromSlash(name)) }

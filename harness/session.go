@@ -36,6 +36,8 @@ type session struct {
 	desk    *desk
 	ledger  *ledger.Ledger
 	pool    *pool
+	local   *pool       // for builders' own calls: pool, unless there are workers
+	workers *dispatcher // nil if episodes are played here
 	flights singleflight.Group
 	stop    context.CancelCauseFunc
 
@@ -69,11 +71,12 @@ func (rt *Runtime) within(ctx context.Context, e Experiment, why purpose, work f
 	if s.ledger, err = ledger.Open(filepath.Join(p.Out, "ledger.jsonl"), p.budget()); err != nil {
 		return Summary{}, input.Errorf("cannot use the run folder %s: %w", p.Out, err)
 	}
-	s.desk = &desk{rt: rt, dir: p.Out, models: p.models, account: s.ledger, replay: p.Replay}
+	s.desk = &desk{rt: rt, dir: p.Out, models: p.models, account: s.ledger, replay: p.Replay, embeddings: &embeddingStore{}}
 	s.pool = newPool(p.Concurrency, s.ledger.Left)
+	s.local = s.pool
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
-	if err = work(ctx, s); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
+	if err = s.withWorkers(ctx, work); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx)
 	}
 	summary := Summary{Memories: s.built, Bill: Bill(s.ledger.Totals())}
@@ -179,7 +182,11 @@ func (s *session) finished(name string) (results.Result, bool) {
 // name of its files, which for an error are those of the last attempt.
 func (s *session) episode(ctx context.Context, part *part, j job) (result results.Result, files string, err error) {
 	files, err = s.persist(ctx, j.Name, func() (err error) {
-		result, err = s.desk.play(ctx, part.env, j)
+		if s.workers != nil {
+			result, err = s.workers.play(ctx, part, j)
+		} else {
+			result, err = s.desk.play(ctx, part.env, j)
+		}
 		return err
 	})
 	if err != nil {

@@ -23,6 +23,8 @@ type Entry struct {
 	Call     int64   `json:"call"`
 	Reserved float64 `json:"reserved_usd,omitempty"`
 	*Charge
+	// Dispatch is set on the last line of a call that a worker made.
+	Dispatch string `json:"dispatch,omitempty"`
 }
 
 // A Charge is what one call took.
@@ -137,36 +139,50 @@ type Hold struct {
 // flight and there is still too little, it holds all that is left, provided that this is at least
 // least; otherwise it returns [memory.ErrBudget].
 func (l *Ledger) Reserve(ctx context.Context, least, most float64) (Hold, error) {
+	amount, err := l.hold(ctx, least, most, 0)
+	if err != nil {
+		return Hold{}, err
+	}
+	l.mu.Lock()
+	l.calls++
+	hold := Hold{Call: l.calls, Amount: amount}
+	l.mu.Unlock()
+	if amount == 0 {
+		return hold, nil
+	}
+	if err = l.log.Write(Entry{Call: hold.Call, Reserved: hold.Amount}); err != nil {
+		l.release(hold, func(*Totals) {})
+	}
+	return hold, err
+}
+
+// hold sets money aside as Reserve says, and with it that share of what is then still free.
+func (l *Ledger) hold(ctx context.Context, least, most, share float64) (float64, error) {
 	const slack = 1e-12 // of floating point
 	for {
 		l.mu.Lock()
 		left, changed := l.budget-l.totals.Spent-l.reserved+slack, l.changed
 		switch {
 		case most <= left || most == 0 || l.inFlight == 0 && least <= left:
-			l.calls++
-			hold := Hold{Call: l.calls, Amount: max(min(most, left), 0)}
-			if hold.Amount > 0 {
+			amount := max(min(most, left), 0)
+			if share > 0 && left > amount && !math.IsInf(left, 1) {
+				amount += share * (left - amount)
+			}
+			if amount > 0 {
 				l.inFlight++
-				l.reserved += hold.Amount
+				l.reserved += amount
 			}
 			l.mu.Unlock()
-			if hold.Amount == 0 {
-				return hold, nil
-			}
-			err := l.log.Write(Entry{Call: hold.Call, Reserved: hold.Amount})
-			if err != nil {
-				l.release(hold, func(*Totals) {})
-			}
-			return hold, err
+			return amount, nil
 		case l.inFlight == 0:
 			l.mu.Unlock()
-			return Hold{}, memory.ErrBudget
+			return 0, memory.ErrBudget
 		}
 		l.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return Hold{}, context.Cause(ctx)
+			return 0, context.Cause(ctx)
 		}
 	}
 }

@@ -1,0 +1,68 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/agentrt-go/agentrt/internal/jsonl"
+)
+
+// This file lets calls be made elsewhere: the ledger lends an allowance, and records them afterwards.
+
+// A Call is one that has ended elsewhere. With no Charge, it was cut off.
+type Call struct {
+	Reserved float64 `json:"reserved_usd,omitempty"`
+	*Charge
+}
+
+// Lend is Reserve for several calls, and writes nothing: it adds that share of what is then still
+// free. The allowance must be given back with Return.
+func (l *Ledger) Lend(ctx context.Context, least, most, share float64) (float64, error) {
+	return l.hold(ctx, least, most, share)
+}
+
+// Owe holds an allowance that an earlier process lent, whether or not the budget still covers it.
+func (l *Ledger) Owe(allowance float64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if allowance > 0 {
+		l.inFlight++
+		l.reserved += allowance
+	}
+}
+
+// Return frees an allowance. What was spent of it must have been recorded first.
+func (l *Ledger) Return(allowance float64) { l.release(Hold{Amount: allowance}, func(*Totals) {}) }
+
+// Record writes the lines that calls would have left, had they been made here for what. The last
+// line of each names the dispatch, so that [Recorded] can tell after a crash which are written.
+func (l *Ledger) Record(dispatch, what string, calls []Call) error {
+	var entries []any
+	l.mu.Lock()
+	for _, c := range calls {
+		l.calls++
+		if c.Charge == nil {
+			l.totals.CutOff++
+			l.totals.CutOffMost += c.Reserved
+			entries = append(entries, Entry{Call: l.calls, Reserved: c.Reserved, Dispatch: dispatch})
+			continue
+		}
+		if c.Reserved > 0 {
+			entries = append(entries, Entry{Call: l.calls, Reserved: c.Reserved})
+		}
+		charge := *c.Charge
+		charge.For = what
+		l.totals.add(charge)
+		entries = append(entries, Entry{Call: l.calls, Charge: &charge, Dispatch: dispatch})
+	}
+	l.mu.Unlock()
+	return l.log.Write(entries...)
+}
+
+// Recorded counts the calls of each dispatch in the ledger at path.
+func Recorded(path string) (map[string]int, error) {
+	counts := map[string]int{}
+	return counts, jsonl.Read(path, func(e Entry) error {
+		counts[e.Dispatch]++
+		return nil
+	})
+}
