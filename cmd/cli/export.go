@@ -46,7 +46,7 @@ func (a *app) exportRun(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	written, faults := 0, 0
+	var written, faults int
 	if format == "tau2" {
 		written, err = share.Tau2(trials, c.String("data"), out)
 	} else {

@@ -96,6 +96,10 @@ func (a *app) importLogs(c *cli.Context) error {
 			}
 			defer s.close()
 			s.experiment.Out = cmp.Or(c.String("journal"), logs.Line(dir)+".journal")
+			s.rt.Progress = func(p harness.Progress) {
+				p.Stage, p.Total = "compiling the conversations", max(p.Done, result.Added+result.Judged)
+				a.log.progress(p)
+			}
 		}
 		before := len(im.Draft.Episodes)
 		if m, bill, err = a.compileLogs(c.Context, s, im, dir); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,6 +136,8 @@ func (a *app) solverMemory(c *cli.Context, s *setup) (arm harness.Arm, m *memory
 	}
 	if c.Bool("learn") {
 		m, next, err = logs.Newest(dir)
+	} else if _, missing := os.Stat(dir); missing != nil {
+		err = input.Errorf("there is no memory at %s; add --learn to start one", dir)
 	} else {
 		m, err = openMemory(dir)
 	}

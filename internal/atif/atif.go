@@ -113,7 +113,10 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 // Parse reads a document of versions 1.0 to 1.8, and checks the format's rules. It ignores keys that
 // it does not know.
 func Parse(data []byte) (t Trajectory, err error) {
-	if err := json.Unmarshal(data, &t); err != nil {
+	err = json.Unmarshal(data, &t)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return t, fmt.Errorf("its %s may not be a JSON %s", wrong.Field, wrong.Value)
+	} else if err != nil {
 		return t, err
 	}
 	return t, t.check()

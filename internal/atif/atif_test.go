@@ -30,7 +30,7 @@ func TestParse(t *testing.T) {
 	for _, c := range [][3]string{
 		{"v1.6", "v2.0", "reads ATIF-v1.0 to"}, {`"step_id": 2`, `"step_id": 3`, "steps[1]: its step_id is 3"}, {`"user"`, `"tool"`, "its source"},
 		{`"message": "",`, "", "no message"}, {`"arguments": {}`, `"arguments": "{}"`, "an object"}, {`"source_call_id": "c"`, `"source_call_id": "d"`, "matches none"},
-		{`"source": "agent"`, `"source": "user"`, "only an agent's"},
+		{`"source": "agent"`, `"source": "user"`, "only an agent's"}, {`"step_id": 2`, `"step_id": "2"`, "step_id may not be a JSON string"},
 	} {
 		if _, err := Parse([]byte(strings.Replace(sample, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %s: %v", c[1], err)

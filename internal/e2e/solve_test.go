@@ -34,7 +34,7 @@ func TestSolveShowsLearnsAndApplies(t *testing.T) {
 	putText(t, dir, ".env", "OPENAI_API_KEY=x\n")
 	command := slices.Concat([]string{"solve", "Greet.", "--workspace", dir, "--out", filepath.Join(dir, "runs"), "--check", "grep HELLO greeting || ! echo too quiet", "--memory", notes}, served(t, model))
 
-	agentrt(t, 2, command...).says(t, "notes")
+	agentrt(t, 2, command...).says(t, "add --learn")
 	r := agentrt(t, 0, append(command, "--learn")...)
 	r.says(t, "[1] bash: ls -A", "The check failed", "too quiet", "with this episode")
 	if r.stdout != "diff --git a/greeting b/greeting\n--- a/greeting\n+++ b/greeting\n@@ -1 +1 @@\n-hi\n+hello\n" || strings.Contains(r.stderr, ".env") || strings.Contains(r.stderr, "\033") {

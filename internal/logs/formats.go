@@ -145,8 +145,7 @@ func (f *Found) messageFile(path string, all []item) error {
 	values := make([]gjson.Result, len(all))
 	for i, it := range all {
 		if values[i] = it.Result; it.err != nil {
-			f.problem(it.place, it.err)
-			return nil
+			return fmt.Errorf("%s: %w", strings.TrimPrefix(it.place, path+", "), it.err)
 		}
 	}
 	messages, err := messagesOf(values)

@@ -180,9 +180,10 @@ func (f *Found) file(path string) error {
 		return err
 	case len(all) > 0 && all[0].Get("kind").Str == "start" && all[0].Get("start").IsObject():
 		return f.transcript(path, TrialOf(path).Env)
-	case len(all) > 0 && all[0].Get("role").Exists() && !all[0].Get("messages").Exists():
+	case slices.ContainsFunc(all, func(it item) bool { return f.reader(it) != nil }):
+	case slices.ContainsFunc(all, func(it item) bool { return it.Get("role").Exists() }):
 		return f.messageFile(path, all)
-	case !slices.ContainsFunc(all, func(it item) bool { return f.reader(it) != nil }):
+	default:
 		return errNoLog
 	}
 	for _, it := range all {

@@ -161,21 +161,15 @@ func section(m *memory.Memory, folder string, about About) string {
 	return out.String()
 }
 
-// active matches what a Markdown reader or an agent would act on: tags and comments, links and
-// images, a command after an exclamation mark, and a file after an at sign.
-var active = regexp.MustCompile("<[A-Za-z/!?]|\\][(:]|!`|```!|(?:^| )@")
+// active matches what a Markdown reader or an agent would act on: a tag, a link or its definition,
+// and a file after an at sign. Backslashes before it are taken in, as they could cancel ours.
+var active = regexp.MustCompile(`\\*(<[A-Za-z/?])|(\])\\*(\()|^\\*(\[)|(^| )\\*(@)`)
+
+// commands are broken up, since agents look for them, and for our markers, without parsing Markdown.
+var commands = strings.NewReplacer("<!", "< !", "!`", "! `", "`!", "` !")
 
 // inert makes one line of a model's text, in which nothing is linked, included or run.
 func inert(text string) string {
-	text = strings.Join(strings.Fields(text), " ")
-	for active.MatchString(text) {
-		text = active.ReplaceAllStringFunc(text, func(match string) string {
-			last := len(match) - 1
-			if match[last] == '@' {
-				return match[:last] + `\@`
-			}
-			return match[:last] + " " + match[last:]
-		})
-	}
-	return text
+	text = commands.Replace(commands.Replace(strings.Join(strings.Fields(text), " "))) // they can overlap
+	return active.ReplaceAllString(text, `${2}${5}\${1}${3}${4}${6}`)
 }

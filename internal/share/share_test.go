@@ -55,7 +55,7 @@ func TestASkillLinksOnlyToItsOwnEvidence(t *testing.T) {
 	parts := strings.SplitN(content(t, dir, "SKILL.md"), "---", 3)
 	var front struct{ Name, Description string }
 	check(t, yaml.Unmarshal([]byte(parts[1]), &front))
-	if front.Name != "parcels" || !strings.Contains(front.Description, "Weigh first") || !strings.Contains(parts[2], "Keep it private.") || active.MatchString(strings.ReplaceAll(parts[2], "](references/", "")) {
+	if front.Name != "parcels" || !strings.Contains(front.Description, "Weigh first") || !strings.Contains(parts[2], "Keep it private.") || strings.Contains(parts[2], sectionEnd) {
 		t.Errorf("%q", parts)
 	}
 	links := regexp.MustCompile(`\]\((.*?)\)`).FindAllStringSubmatch(parts[2], -1)
@@ -69,6 +69,17 @@ func TestASkillLinksOnlyToItsOwnEvidence(t *testing.T) {
 	}
 	if Skill(m, dir, About{}) == nil || Skill(m, dir+"_Two", About{}) == nil {
 		t.Error("a used folder or a bad name was accepted")
+	}
+}
+
+func TestALessonStaysText(t *testing.T) {
+	for text, want := range map[string]string{
+		"If n < 3,\nmail a@b.org.": "If n < 3, mail a@b.org.", `<img src=x> \<b>`: `\<img src=x> \<b>`, "![a](b)": `![a]\(b)`, "[a]: b": `\[a]: b`,
+		"@a and @b": `\@a and \@b`, "<!`id` ```!": "< ! `id` ``` !",
+	} {
+		if got := inert(text); got != want {
+			t.Errorf("%q became %q", text, got)
+		}
 	}
 }
 

@@ -71,7 +71,8 @@ func (a Attempt) Outcome() (e memory.Episode, r Result, finished bool, err error
 // Transcript returns the path of a finished attempt's transcript, or "".
 func (a Attempt) Transcript() string {
 	names, _ := fs.Glob(os.DirFS(a.Dir), "journal/*/*/*/episode.????????????????.jsonl") // the pattern is valid
-	for _, name := range names { // one that was killed under other settings may lie beside it
+	// One that was killed under other settings may lie beside it.
+	for _, name := range names {
 		var last results.Record
 		if path := filepath.Join(a.Dir, name); jsonl.Last(path, &last) && last.End != nil {
 			return path
