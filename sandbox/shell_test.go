@@ -75,11 +75,11 @@ func TestConcurrentCallsGetTheirOwnReplies(t *testing.T) {
 			wg.Go(func() {
 				before := []string{"", "kill -9 -1;", "", "(sleep 0.3; echo late) & kill $!;"}[i%4]
 				r, err := shell.Run(t.Context(), sandbox.Command{Script: fmt.Sprintf("%s echo %d; echo %[2]d >&2; exit %[2]d", before, i)})
-				want := fmt.Sprintln(i)
-				if i%4 == 1 { // a relay may take with it what is written as it dies
-					r.Stdout, r.Stderr = cmp.Or(r.Stdout, want), cmp.Or(r.Stderr, want)
+				want, status := fmt.Sprintln(i), i
+				if i%4 == 1 { // a relay may take with it what is written as it dies, and the waiter takes the status
+					r.Stdout, r.Stderr, status = cmp.Or(r.Stdout, want), cmp.Or(r.Stderr, want), 137
 				}
-				if err != nil || r != (sandbox.Result{Stdout: want, Stderr: want, Status: i}) {
+				if err != nil || r != (sandbox.Result{Stdout: want, Stderr: want, Status: status}) {
 					t.Errorf("command %d: %+v, %v", i, r, err)
 				}
 			})

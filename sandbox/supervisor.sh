@@ -13,7 +13,8 @@
 # that is killed at once may have no MARK<.
 #
 # Descriptors: 4 is standard error. Commands write to the pipes 5 and 6, which two relays copy
-# out. The pipes are reused until a command leaves a process behind.
+# out. The pipes are reused until a command leaves a process behind. The pipe 7 carries notes from
+# the command's waiter.
 
 # It kills widely, so it must never run among the host's processes.
 mapfile -d '' first </proc/1/cmdline
@@ -38,11 +39,7 @@ done
 # clock, because a read that times out can lose a byte before bash 5.2. The time is long because
 # in 5.2 a read that times out at once can block SIGCHLD for good.
 await() {
-  if [[ $listener ]]; then # it must be dead, or it could take a byte from the middle
-    kill -KILL "$listener"
-    wait "$listener"
-  fi
-  op= listener=
+  op=
   read -r -N 1 -t 3 _
   case $? in
     0) read -r op new_mark new_tag size || exit ;;
@@ -51,7 +48,7 @@ await() {
   esac
 }
 
-relay() { exec cat <"/proc/self/fd/$1" 4>&- 5>&- 6>&- 2>/dev/null; }
+relay() { exec cat <"/proc/self/fd/$1" 4>&- 5>&- 6>&- 7>&- 2>/dev/null; }
 
 # tend revives the relays, which a command may have stopped or killed. Where a function forks,
 # bash's complaints go to the host, which takes them as a sign that processes have run out.
@@ -67,8 +64,8 @@ renew() {
     kill -KILL "$out_relay" "$err_relay" 2>/dev/null
     wait "$out_relay" "$err_relay" 2>/dev/null
     exec 8</proc/self/fd/5 9</proc/self/fd/6
-    cat <&8 >/dev/null 2>&1 4>&- 5>&- 6>&- &
-    cat <&9 >/dev/null 2>&1 4>&- 5>&- 6>&- &
+    cat <&8 >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- &
+    cat <&9 >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- &
     disown -a 2>/dev/null
     exec 8<&- 9<&-
   fi
@@ -83,7 +80,7 @@ count() {
   local dir all=(/proc/[0-9]*)
   newcomers=
   for dir in "${all[@]}"; do
-    [[ $dir == "/proc/$listener" || $known == *"$dir "* ]] || newcomers=1
+    [[ $dir == "/proc/$BASHPID" || $known == *"$dir "* ]] || newcomers=1
   done
   known="${all[*]} "
 }
@@ -103,6 +100,11 @@ tagged() {
 
 stop() {
   local try
+  kill -KILL "$waiter"
+  wait "$waiter"
+  status=$?
+  read_notes
+  [[ $told ]] && return
   killed=1
   kill -TERM -- "-$pid"
   tagged && kill -TERM "${found[@]}"
@@ -137,69 +139,105 @@ check_memory() {
   oom_kills=$events
 }
 
-launch() {
-  { read -r -N 1 -t 3 _; } <&0 2>/dev/null &
-  listener=$!
+end_reply() {
+  printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&5
+  printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&6
+}
+
+become_command() {
+  trap - "${signals[@]}"
+  set +m
+  ulimit -x "$tag"
+  echo "$BASHPID" >&7
+  echo 1000 >/proc/self/oom_score_adj
+  cd -- "$home"
+  unset OLDPWD
+  printf '%s<' "$mark"
+  printf '%s<' "$mark" >&4
+  # Opening the pipes afresh keeps one command's O_NONBLOCK from the next.
+  exec >/proc/self/fd/5 2>/proc/self/fd/6 4>&- 5>&- 6>&- 7>&-
+  eval "$code"
+}
+
+# Bash cannot wait for a child and for input at once: under load, wait -n can miss a child, and a
+# trap on SIGCHLD can crash it. So a waiter starts the command and, if that leaves nothing behind,
+# ends the reply at once. All else is seen to here, at the next tick.
+become_waiter() {
   set -m
-  {
-    trap - "${signals[@]}"
-    set +m
-    ulimit -x "$tag"
-    echo 1000 >/proc/self/oom_score_adj
-    cd -- "$home"
-    unset OLDPWD
-    printf '%s<' "$mark"
-    printf '%s<' "$mark" >&4
-    # Opening the pipes afresh keeps one command's O_NONBLOCK from the next.
-    exec </dev/null >/proc/self/fd/5 2>/proc/self/fd/6 4>&- 5>&- 6>&-
-    eval "$code"
-  } 2>/dev/null &
-  pid=$!
+  { become_command; } 2>/dev/null &
+  exec 2>/dev/null
+  set +m
+  wait "$!"
+  status=$?
+  count
+  check_memory
+  if [[ ! $newcomers && $oom == 0 ]]; then
+    echo told >&7
+    end_reply
+  fi
+  exit "$status"
+}
+
+launch() {
+  set -m
+  { become_waiter; } </dev/null &
+  waiter=$!
   set +m
 } 2>&4
 
-# Bash cannot wait for a child and for input at once. A quick command ends the first wait; for a
-# slow one the listener does, at the first tick, and from then on each tick is a time to look.
-watch() {
-  local try
-  # With job control on, the trap also runs if the command stops the listener.
-  set -m
-  trap 'kill -CONT "$listener"' CHLD
-  kill -0 "$pid" && kill -0 "$listener" && wait -n
-  trap - CHLD
-  set +m
-  while kill -0 "$pid"; do
-    tend
-    await
-    [[ $op == kill ]] && stop
-  done
-  wait "$pid"
-  status=$?
-  # What the command left running gets a moment to finish its output.
-  count
-  [[ $newcomers ]] || return
-  for try in 1 2 3 4 5; do
-    tagged || break
-    await
+read_notes() {
+  local note
+  while read -t 0 -u 7 && read -r -u 7 note; do
+    case $note in
+      told) told=$relays ;;
+      *) pid=$note ;;
+    esac
   done
 }
 
+watch() {
+  local try
+  while await; [[ $op != next && $op != kill ]] && kill -CONT "$waiter"; do
+    tend
+  done
+  if [[ $op == kill ]]; then
+    stop
+  else
+    [[ $op == next ]] && kill -KILL "$waiter" # it has only to exit, unless the end was forged
+    wait "$waiter"
+    status=$?
+    read_notes
+    [[ $told ]] && return
+    [[ $pid || $status == 137 ]] || exit # the waiter could not fork
+    while [[ $killed == 0 ]] && kill -0 "$pid"; do # the command has outlived its waiter
+      tend
+      await
+      [[ $op == kill ]] && stop
+    done
+  fi
+  # What the command left running gets a moment to finish its output.
+  count
+  for try in 1 2 3 4 5; do
+    [[ $newcomers && $op != next ]] && tagged || break
+    await
+  done
+  check_memory
+}
+
 run() {
-  local told=
-  mark=$new_mark tag=$new_tag killed=0
+  local told= pid= relays="$out_relay $err_relay"
+  mark=$new_mark tag=$new_tag killed=0 oom=0 newcomers=
   read -r -N "$size" code || exit
   launch
   code=
   watch
-  check_memory
   until [[ $op == next ]]; do
     tend
     # A relay that was killed may have been holding the end. If not, renewing drops the spare one.
     if [[ $told != "$out_relay $err_relay" ]]; then
       [[ $told ]] && newcomers=1
       told="$out_relay $err_relay"
-      printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&5
-      printf '%s>%03d%d%d' "$mark" "$status" "$killed" "$oom" >&6
+      end_reply
     fi
     await
   done
@@ -213,7 +251,8 @@ clear() {
   printf '%s<%s>00000' "$new_mark" "$new_mark" >&4
 }
 
-out_relay= listener=
+out_relay=
+exec 7<> <(:)
 renew
 check_memory
 while :; do
