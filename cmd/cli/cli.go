@@ -112,6 +112,7 @@ func (a *app) commands() []*cli.Command {
 		a.presetsCommand(),
 		a.promptsCommand(),
 		a.doctorCommand(),
+		a.workerCommand(),
 	}
 }
 

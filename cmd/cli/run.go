@@ -25,7 +25,7 @@ func (a *app) runCommand() *cli.Command {
 		Usage: "build what memory is missing, run the methods side by side, and print the comparison",
 		Description: "Repeating a command resumes it, and a later one may add methods, tasks or trials.\n\n" +
 			"Example:\n  agentrt run --env alfworld --limit 20 --train-limit 12 --method no-memory,wikitrace --model openai/gpt-5.4-mini",
-		Flags:  experimentFlags(),
+		Flags:  append(experimentFlags(), temporalFlags()...),
 		Action: func(c *cli.Context) error { return a.experiment(c, false) },
 	}
 }
@@ -35,7 +35,7 @@ func (a *app) buildCommand() *cli.Command {
 		Name:        "build",
 		Usage:       "build memory only",
 		Description: "A later run with the same settings uses it.\n\nExample:\n  agentrt build --method daedalus --practice-tasks 10 --model openai/gpt-5.4-mini",
-		Flags:       experimentFlags(),
+		Flags:       append(experimentFlags(), temporalFlags()...),
 		Action:      func(c *cli.Context) error { return a.experiment(c, true) },
 	}
 }
@@ -53,6 +53,11 @@ func (a *app) experiment(c *cli.Context, buildOnly bool) error {
 		}
 		return a.printEstimate(estimate, c.Bool("json"))
 	}
+	done, err := a.distribute(c, s)
+	if err != nil {
+		return err
+	}
+	defer done()
 	// The first progress shows that the folder has accepted these settings.
 	accepted := sync.OnceFunc(func() {
 		if err := s.storeCommand(); err != nil {

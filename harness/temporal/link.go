@@ -1,0 +1,216 @@
+package temporal
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/agentrt-go/agentrt/harness/internal/remote"
+)
+
+const (
+	watchInterval = 3 * time.Second
+	// A run says what it waits for after quietTime with no news, and then once a minute.
+	quietTime = 6 * time.Second
+)
+
+// A link is a run's side of a Cluster.
+type link struct {
+	*Cluster
+	run   remote.Run
+	home  string
+	salt  string // makes this process's notices new, so that workers look at them afresh
+	probe string
+	shelf *remote.Shelf
+	host  worker.Worker
+
+	watching context.Context
+	stop     context.CancelFunc
+	watchers sync.WaitGroup
+
+	mu       sync.Mutex
+	postings map[string]*posting // by id
+	sent     int
+}
+
+// A posting is a notice that is up.
+type posting struct {
+	id     string
+	notice notice
+	// The link's mutex guards these.
+	out  map[string]int // the order in which outstanding dispatches were sent
+	news time.Time
+}
+
+// Open makes a Cluster a Runtime's Workers, and is for the harness to call.
+func (c *Cluster) Open(ctx context.Context, run remote.Run) (_ remote.Link, err error) {
+	l := &link{Cluster: c, run: run, home: c.queue + "/" + run.ID, salt: rand.Text(), postings: map[string]*posting{}}
+	if l.shelf = c.shelf(c.store != nil, l.home); c.store != nil {
+		if l.probe, err = l.shelf.Put(ctx, []byte(l.salt)); err != nil {
+			return nil, fmt.Errorf("writing to the store: %w", err)
+		}
+	}
+	l.host = worker.New(c.client, l.home, worker.Options{LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: 16, DeadlockDetectionTimeout: time.Minute})
+	l.host.RegisterWorkflowWithOptions(episode, workflow.RegisterOptions{Name: episodeWorkflow})
+	l.host.RegisterWorkflowWithOptions(l.ask, workflow.RegisterOptions{Name: askWorkflow})
+	l.host.RegisterWorkflowWithOptions(blob, workflow.RegisterOptions{Name: blobWorkflow})
+	if err := l.host.Start(); err != nil {
+		return nil, fmt.Errorf("joining Temporal: %w", err)
+	}
+	l.watching, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return l, nil
+}
+
+func (l *link) Shelf() *remote.Shelf { return l.shelf }
+
+func (l *link) grant(ctx context.Context, ask remote.Ask) (remote.Grant, error) {
+	return l.run.Grant(ctx, ask)
+}
+
+func (l *link) workflowID(dispatch string) string { return l.home + "/episode/" + dispatch }
+
+func (l *link) Send(ctx context.Context, dispatch string, needs remote.Needs, job remote.Parcel) error {
+	key, _ := json.Marshal([]any{l.salt, needs}) // plain data
+	id := l.home + "/needs/" + remote.Digest(key)[:16]
+	l.mu.Lock()
+	p := l.postings[id]
+	if p == nil {
+		p = &posting{id: id, notice: notice{needs, l.home, l.probe}, out: map[string]int{}}
+		l.postings[id] = p
+		l.watchers.Go(func() { l.watch(p) })
+	}
+	if len(p.out) == 0 {
+		p.news = time.Now()
+	}
+	l.sent++
+	p.out[dispatch] = l.sent
+	l.mu.Unlock()
+	_, err := l.start(ctx, client.StartWorkflowOptions{
+		ID: l.workflowID(dispatch), TaskQueue: l.home, WorkflowExecutionTimeout: episodeLife, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, episodeWorkflow, order{dispatch, id, job})
+	return err
+}
+
+func (l *link) Await(ctx context.Context, dispatch string) (outcome remote.Outcome, err error) {
+	err = patiently(ctx, func() error { return l.client.GetWorkflow(ctx, l.workflowID(dispatch), "").Get(ctx, &outcome) })
+	switch {
+	case is[*serviceerror.NotFound](err):
+		outcome.Lost = "this Temporal server and task queue have no record of it"
+	case is[*temporal.WorkflowExecutionError](err):
+		outcome.Lost = err.Error()
+	case err != nil:
+		return outcome, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, p := range l.postings {
+		if _, ok := p.out[dispatch]; ok {
+			delete(p.out, dispatch)
+			p.news = time.Now()
+		}
+	}
+	return outcome, nil
+}
+
+func (l *link) Peek(ctx context.Context, dispatch string) (status remote.Status, err error) {
+	err = patiently(ctx, func() error {
+		d, err := l.client.DescribeWorkflowExecution(ctx, l.workflowID(dispatch), "")
+		if err != nil || len(d.GetPendingActivities()) == 0 {
+			return err
+		}
+		a := d.GetPendingActivities()[0]
+		status.Queued, status.Attempt = a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED, int(a.GetAttempt())
+		return converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &status.Tab)
+	})
+	return status, unlessGone(err)
+}
+
+func (l *link) Cancel(ctx context.Context, dispatch string) error {
+	return unlessGone(patiently(ctx, func() error { return l.client.CancelWorkflow(ctx, l.workflowID(dispatch), "") }))
+}
+
+// unlessGone passes over a workflow that has ended or never began, of which Await tells.
+func unlessGone(err error) error {
+	if is[*serviceerror.NotFound](err) {
+		return nil
+	}
+	return err
+}
+
+func (l *link) Close() {
+	l.stop()
+	l.watchers.Wait()
+	l.host.Stop()
+}
+
+// watch keeps a notice up, and tells the user of refusals and of waiting.
+func (l *link) watch(p *posting) {
+	var nextWord time.Time
+	say := func(format string, args ...any) {
+		if time.Now().After(nextWord) && l.watching.Err() == nil {
+			nextWord = time.Now().Add(time.Minute)
+			l.run.Warn(fmt.Sprintf(format, args...))
+		}
+	}
+	heard := map[string]bool{}
+	every(l.watching, watchInterval, func() {
+		ctx, cancel := context.WithTimeout(l.watching, heartbeatTimeout)
+		defer cancel()
+		if _, err := l.start(ctx, client.StartWorkflowOptions{ID: p.id, TaskQueue: l.queue, WorkflowExecutionTimeout: noticeLife}, noticeWorkflow, p.notice); err != nil {
+			say("waiting for Temporal, which does not answer: %v", err)
+			return
+		}
+		for _, r := range l.refusals(ctx, p.id) {
+			if !heard[r.Reason] { // a fleet has few kinds of fault
+				heard[r.Reason] = true
+				l.run.Warn(fmt.Sprintf("the worker %s does not take this run's episodes: %.600s", r.Worker, r.Reason))
+			}
+		}
+		if oldest, count := l.stalled(p); count > 0 {
+			if status, err := l.Peek(ctx, oldest); err == nil && status.Queued {
+				say("waiting for a free worker on the task queue %q with %s; `agentrt worker` starts one", l.queue, p.notice.Summary)
+			}
+		}
+	})
+	ctx, cancel := context.WithTimeout(context.Background(), watchInterval)
+	defer cancel()
+	_ = l.client.TerminateWorkflow(ctx, p.id, "", "the run has ended") // otherwise it expires
+}
+
+// stalled returns the oldest outstanding dispatch and their number, if none has ended lately.
+func (l *link) stalled(p *posting) (oldest string, count int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(p.out) == 0 || time.Since(p.news) < quietTime {
+		return "", 0
+	}
+	return slices.MinFunc(slices.Collect(maps.Keys(p.out)), func(a, b string) int { return p.out[a] - p.out[b] }), len(p.out)
+}
+
+// refusals returns as many of a notice's refusals as can be read just now.
+func (l *link) refusals(ctx context.Context, id string) (all []refusal) {
+	for events := l.client.GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if err != nil {
+			break
+		}
+		var r refusal
+		if signal := event.GetWorkflowExecutionSignaledEventAttributes(); signal != nil && converter.GetDefaultDataConverter().FromPayloads(signal.GetInput(), &r) == nil {
+			all = append(all, r)
+		}
+	}
+	return all
+}

@@ -1,0 +1,137 @@
+package temporal
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/agentrt-go/agentrt/harness/internal/remote"
+)
+
+const (
+	historyBlobSize = 500_000 // Temporal warns of a payload at 512 KiB, and refuses one of 2 MiB
+	storeBlobSize   = 8 << 20
+)
+
+// shelf returns a Shelf on the store, or on Temporal for the run at that task queue.
+func (c *Cluster) shelf(stored bool, home string) *remote.Shelf {
+	if stored {
+		return &remote.Shelf{Store: c.store, BlobSize: storeBlobSize}
+	}
+	return &remote.Shelf{Store: histories{c, home}, BlobSize: historyBlobSize}
+}
+
+// histories keeps each blob as the argument of a workflow of its own, so no history grows with the data.
+type histories struct {
+	*Cluster
+	home string
+}
+
+func (h histories) Put(ctx context.Context, digest string, data []byte) error {
+	_, err := h.start(ctx, client.StartWorkflowOptions{ID: h.home + "/blob/" + digest, TaskQueue: h.home, WorkflowExecutionTimeout: episodeLife}, blobWorkflow, data)
+	return err
+}
+
+func (h histories) Get(ctx context.Context, digest string) (data []byte, err error) {
+	if err = h.argument(ctx, h.home+"/blob/"+digest, &data); is[*serviceerror.NotFound](err) {
+		err = fmt.Errorf("the blob %s is no longer in Temporal: %w", digest, fs.ErrNotExist)
+	}
+	return data, err
+}
+
+func openStore(ctx context.Context, address string, getenv func(string) string) (remote.Store, error) {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	switch {
+	case address == "":
+		return nil, nil
+	case isURL && strings.EqualFold(scheme, "s3"):
+		return openBucket(ctx, rest, getenv)
+	case isURL:
+		return nil, errors.New("name a folder or s3://BUCKET/PREFIX; a bucket's server goes in AWS_ENDPOINT_URL")
+	}
+	return folder(address), os.MkdirAll(address, 0o777)
+}
+
+// A folder is shared between machines. The umask decides who else may use it.
+type folder string
+
+func (f folder) Put(_ context.Context, digest string, data []byte) error {
+	return renameio.WriteFile(filepath.Join(string(f), digest), data, 0o666, renameio.WithTempDir(string(f)))
+}
+
+func (f folder) Get(_ context.Context, digest string) ([]byte, error) {
+	file, err := os.Open(filepath.Join(string(f), digest))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, storeBlobSize))
+}
+
+type bucket struct {
+	client       *minio.Client
+	name, prefix string
+}
+
+// openBucket takes credentials from the variables alone, and asks no metadata service for any.
+func openBucket(ctx context.Context, location string, getenv func(string) string) (remote.Store, error) {
+	var b bucket
+	if strings.ContainsAny(location, "@?") {
+		return nil, errors.New("write s3://BUCKET/PREFIX, and put credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	b.name, b.prefix, _ = strings.Cut(location, "/")
+	if getenv("AWS_ACCESS_KEY_ID") == "" || getenv("AWS_SECRET_ACCESS_KEY") == "" {
+		return nil, errors.New("a bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, in the environment or in .env")
+	}
+	endpoint, err := url.Parse(cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errors.New("AWS_ENDPOINT_URL must start with http:// or https://")
+	}
+	b.client, err = minio.New(endpoint.Host, &minio.Options{
+		Secure: endpoint.Scheme == "https", Region: cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION")),
+		Creds: credentials.NewStaticV4(getenv("AWS_ACCESS_KEY_ID"), getenv("AWS_SECRET_ACCESS_KEY"), getenv("AWS_SESSION_TOKEN")),
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := b.Put(ctx, remote.Digest([]byte("agentrt")), []byte("agentrt")); err != nil {
+		return nil, fmt.Errorf("cannot write to the bucket %s at %s: %w", b.name, endpoint.Host, err)
+	}
+	return b, nil
+}
+
+func (b bucket) Put(ctx context.Context, digest string, data []byte) error {
+	_, err := b.client.PutObject(ctx, b.name, path.Join(b.prefix, digest), bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
+	return err
+}
+
+func (b bucket) Get(ctx context.Context, digest string) ([]byte, error) {
+	object, err := b.client.GetObject(ctx, b.name, path.Join(b.prefix, digest), minio.GetObjectOptions{})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	data, err := io.ReadAll(io.LimitReader(object, storeBlobSize))
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
+		err = fmt.Errorf("the bucket %s has no blob %s: %w", b.name, digest, fs.ErrNotExist)
+	}
+	return data, err
+}
