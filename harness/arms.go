@@ -81,6 +81,9 @@ func (p *plan) addArms(ctx context.Context, part *part) error {
 		if err := part.checkSeen(a, a.sources()); err != nil {
 			return err
 		}
+		if err := p.checkFit(ctx, part, a, a.given); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -105,6 +108,9 @@ func (p *plan) resolveArm(ctx context.Context, part *part, config Arm) (a *arm, 
 	}
 	if a.Trials < 0 || a.Trials > maxTrials {
 		return nil, input.Errorf("arm %s: trials must be from 1 to %d", a.Label, maxTrials)
+	}
+	if a.MemoryTokens < 0 {
+		return nil, input.Errorf("arm %s: memory_tokens cannot be negative; 0 means no bound", a.Label)
 	}
 	for trial := range cmp.Or(a.Trials, part.Trials, 1) {
 		a.trials = append(a.trials, trial)
@@ -225,6 +231,9 @@ func (part *part) treatment(a *arm) results.Treatment {
 	t := results.Treatment{
 		Advise: a.advise, Prompts: promptDigests(part, a.method.Prompts...), Similarity: cmp.Or(a.models[memory.RoleEmbed].Name, "bm25"),
 		AdviseModels: settingsOf(a.models, func(role string) bool { return role != memory.RoleAgent && role != memory.RoleUser && !isJudge(role) }),
+	}
+	if t.MemoryTokens = a.MemoryTokens; t.MemoryTokens > 0 {
+		maps.Copy(t.Prompts, promptDigests(part, "search"))
 	}
 	if a.given != nil {
 		t.GivenMemory = a.given.Digest

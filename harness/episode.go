@@ -18,6 +18,7 @@ import (
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/internal/judge"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/search"
 	"github.com/agentrt-go/agentrt/prompts"
 )
 
@@ -144,9 +145,9 @@ func (e *episode) advise(ctx context.Context, advisor memory.Advisor, brief envs
 	if advisor != nil {
 		seed := fnv.New64a()
 		fmt.Fprint(seed, e.Seed, " ", e.Task.ID)
-		e.advice, err = advisor.Advise(ctx, memory.Situation{
+		e.advice, err = search.Advise(ctx, advisor, memory.Situation{
 			Memory: e.Memory, Goal: brief.Goal, Labels: e.Task.Labels, Mounted: e.mounted, Models: e.models, Prompts: e.Prompts, Seed: seed.Sum64(),
-		})
+		}, e.MemoryTokens)
 		if err != nil {
 			return err
 		}

@@ -54,6 +54,9 @@ func (s *session) runParts(ctx context.Context) (err error) {
 			return failure
 		}
 		err = errors.Join(err, s.dropEmpty(part, memories))
+		if failure := s.checkBuiltFit(ctx, part, memories); failure != nil {
+			return errors.Join(err, failure)
+		}
 		left, failure := s.test(ctx, part, memories)
 		if failure != nil {
 			return failure
@@ -212,7 +215,7 @@ func (t *testing) start(ctx context.Context, task envs.Task, columns []*column) 
 
 func (t *testing) job(c *column, task envs.Task) job {
 	name := path.Join(t.part.trialDir(c.arm, c.Trial.Trial), "episodes", fileName(task.ID))
-	return t.part.job(name, c.arm.models, memory.Attempt{Task: task, Memory: c.memory, Method: c.arm.Method, Settings: c.arm.advise})
+	return t.part.job(name, c.arm.models, memory.Attempt{Task: task, Memory: c.memory, Method: c.arm.Method, Settings: c.arm.advise, MemoryTokens: c.arm.MemoryTokens})
 }
 
 func (t *testing) write(rows []results.Row, columns []*column) {

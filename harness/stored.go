@@ -195,9 +195,14 @@ func (s *session) supersede(old results.Trial) error {
 
 // forget removes the stored settings of an arm that never ran.
 func (s *session) forget(part *part, a *arm) error {
-	errs := []error{os.RemoveAll(s.recipeFile(part, a))}
+	return errors.Join(os.RemoveAll(s.recipeFile(part, a)), s.forgetTrials(part, a))
+}
+
+// forgetTrials removes the trials of an arm with a memory that have not yet been given it.
+func (s *session) forgetTrials(part *part, a *arm) error {
+	var errs []error
 	for _, trial := range a.trials {
-		if t, err := results.ReadTrial(s.desk.path(part.trialDir(a, trial))); err == nil && t.Memory == nil {
+		if t, err := results.ReadTrial(s.desk.path(part.trialDir(a, trial))); err == nil && t.Memory == nil && a.method.Advisor != nil {
 			errs = append(errs, os.RemoveAll(t.Dir))
 		}
 	}

@@ -55,6 +55,8 @@ type Attempt struct {
 	Memory   *Memory         `json:"-"`
 	Method   string          `json:"method,omitempty"`
 	Settings json.RawMessage `json:"settings,omitempty"`
+	// MemoryTokens, when positive, bounds the advisor's advice, as package memory/search does.
+	MemoryTokens int `json:"memory_tokens,omitempty"`
 
 	// Judges, when more than one, grade a task with conditions by vote, and are also shown what
 	// changed in the world.

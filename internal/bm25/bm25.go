@@ -2,7 +2,9 @@
 package bm25
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -97,4 +99,28 @@ func (x *Index) Scores(query string) []float64 {
 		}
 	}
 	return scores
+}
+
+// Best returns the positions of the n highest positive scores, best first, with ties to the earlier.
+func Best(scores []float64, n int) []int {
+	if n <= 0 {
+		return nil
+	}
+	var best []int
+	floor := 0.0
+	cut := func() {
+		slices.SortFunc(best, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b) })
+		if len(best) >= n {
+			best, floor = best[:n], scores[best[n-1]]
+		}
+	}
+	for i, score := range scores {
+		if score > floor {
+			if best = append(best, i); len(best)/2 >= n {
+				cut()
+			}
+		}
+	}
+	cut()
+	return best
 }

@@ -1,0 +1,149 @@
+package audit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// forgotten stands where an episode's advice quoted a lesson that is gone.
+const forgotten = "[a lesson that was forgotten]"
+
+// A Change is a new version of a memory, not yet saved, and how it differs from its parent.
+type Change struct {
+	Draft    *memory.Draft `json:"-"`
+	Lessons  []string      `json:"forgotten_lessons"`
+	Episodes []string      `json:"forgotten_episodes"`
+	// Sources are the tasks that led to the change, and were not among the parent's sources.
+	Sources []string `json:"new_source_tasks"`
+	// Findings are those that must stay with the new version: the explanations that name a lesson of it.
+	Findings Findings `json:"-"`
+}
+
+// Forget returns m without the lessons and episodes that ids name.
+//
+// With an episode go the lessons that cite it, the later attempts at its task that had advice, the
+// episodes that were given one of those lessons, and so on from these. Wherever a remaining episode's
+// advice quotes a forgotten lesson, the quotation goes.
+//
+// The tasks in because join the memory's sources, as do those on which findings accuse a forgotten lesson.
+func Forget(m *memory.Memory, f Findings, ids, because []string) (Change, error) {
+	known := m.LessonIDs()
+	for _, e := range m.Episodes {
+		known = append(known, e.ID)
+	}
+	named, gone := set(known), set(ids)
+	for _, id := range ids {
+		if !named[id] {
+			return Change{}, input.Unknown("lesson or episode", id, known)
+		}
+	}
+	addDerived(m, gone)
+	d, err := m.Draft()
+	if err != nil {
+		return Change{}, err
+	}
+	c := Change{Draft: d, Lessons: []string{}, Episodes: []string{}}
+	var texts []string
+	d.Lessons = slices.DeleteFunc(d.Lessons, func(l memory.Lesson) bool {
+		if gone[l.ID] {
+			c.Lessons, texts = append(c.Lessons, l.ID), append(texts, l.Text)
+		}
+		return gone[l.ID]
+	})
+	d.Episodes = slices.DeleteFunc(d.Episodes, func(e memory.Episode) bool {
+		if gone[e.ID] {
+			c.Episodes = append(c.Episodes, e.ID)
+		}
+		return gone[e.ID]
+	})
+	slices.SortStableFunc(texts, func(a, b string) int { return len(b) - len(a) }) // one may be part of another
+	for i := range d.Episodes {
+		scrub(&d.Episodes[i], texts)
+	}
+	d.Notes = slices.DeleteFunc(d.Notes, func(note string) bool {
+		return !strings.HasPrefix(note, "forgot ") && slices.ContainsFunc(c.Episodes, func(id string) bool { return strings.Contains(note, id) })
+	})
+	d.Notes = append(d.Notes, fmt.Sprintf("forgot %.300s", strings.Join(slices.Concat(c.Lessons, c.Episodes), ", ")))
+
+	isGone := func(id string) bool { return gone[id] }
+	sources := set(because)
+	if slices.ContainsFunc(f.Harmful(), isGone) {
+		maps.Copy(sources, set(f.Audit.Tasks))
+	}
+	for _, e := range f.Explanations {
+		if slices.ContainsFunc(e.Lessons, isGone) {
+			sources[e.Task] = true
+		} else if len(e.Lessons) > 0 {
+			c.Findings.Explanations = append(c.Findings.Explanations, e)
+		}
+	}
+	for _, id := range m.Sources {
+		delete(sources, id)
+	}
+	c.Sources = append([]string{}, slices.Sorted(maps.Keys(sources))...)
+	d.Sources = append(d.Sources, c.Sources...)
+	return c, nil
+}
+
+func set(items []string) map[string]bool {
+	s := make(map[string]bool, len(items))
+	for _, item := range items {
+		s[item] = true
+	}
+	return s
+}
+
+// addDerived adds to gone all that comes from the episodes in it.
+func addDerived(m *memory.Memory, gone map[string]bool) {
+	citing := map[string][]memory.Lesson{}
+	for _, l := range m.Lessons {
+		for _, id := range l.Evidence {
+			citing[id] = append(citing[id], l)
+		}
+	}
+	var queue, advised []int
+	for i, e := range m.Episodes {
+		if gone[e.ID] {
+			queue = append(queue, i)
+		} else if e.Advice != "" {
+			advised = append(advised, i)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		source := m.Episodes[queue[0]]
+		for _, l := range citing[source.ID] {
+			gone[l.ID] = true
+		}
+		for _, i := range advised {
+			e := m.Episodes[i]
+			if i > queue[0] && !gone[e.ID] && (e.Task != "" && e.Task == source.Task || slices.ContainsFunc(citing[source.ID], func(l memory.Lesson) bool { return quotes(e.Advice, l.Text) })) {
+				gone[e.ID], queue = true, append(queue, i)
+			}
+		}
+	}
+}
+
+func quotes(advice, text string) bool {
+	return strings.TrimSpace(text) != "" && strings.Contains(advice, text)
+}
+
+// scrub takes lessons out of the advice that an episode had, which its raw log's prompt repeats.
+func scrub(e *memory.Episode, texts []string) {
+	for _, text := range texts {
+		if !quotes(e.Advice, text) {
+			continue
+		}
+		e.Advice = strings.ReplaceAll(e.Advice, text, forgotten)
+		for i, t := range e.Turns {
+			if t.Role == agent.RoleSystem || t.Role == agent.RoleUser {
+				e.Turns[i].Content = strings.ReplaceAll(t.Content, text, forgotten)
+			}
+		}
+	}
+}
