@@ -214,7 +214,7 @@ func (p *plan) estimateArm(part *part, a *arm) EstimateLine {
 	line := p.line(part, a.models, func(t *tally, _ func(memory.Range) int) {
 		advice := 0
 		if a.method.Advisor != nil {
-			advice = t.advice
+			advice = min(t.advice, cmp.Or(a.MemoryTokens, t.advice))
 		}
 		t.episodes(n, advice, len(part.tasks) > 0 && len(part.tasks[0].Conditions) > 0)
 		t.single(servedBy(a.models, a.needs.Role), n*a.needs.Calls)

@@ -80,12 +80,17 @@ func methodFlags() []cli.Flag {
 		number("trials", "run trials 0 to `N`-1", "1"),
 		number("trial", "run only trial `K`", "all"),
 		toggle("memory-per-trial", "build a memory for each trial"),
+		memoryTokensFlag(),
 		toggle("allow-seen", "test on tasks that a memory was built from; the results say so"),
 		number("practice-tasks", "daedalus: set `N` practice tasks", "90"),
 		toggle("control", "daedalus: bank a lesson only if it beats attempts without it"),
 		number("judges", "have `N` judges vote on a generated task", "1"),
 		toggle("holdout", "daedalus: undo a merge of lessons that loses practice tasks"),
 	)
+}
+
+func memoryTokensFlag() cli.Flag {
+	return number("memory-tokens", "put at most `N` tokens of memory in the prompt: the lessons that suit the task, and a tool to search the rest", "no bound")
 }
 
 func modelFlags() []cli.Flag {

@@ -108,6 +108,10 @@ func (d *draft) applyToArms(s layer) error {
 		if err != nil {
 			return err
 		}
+		// A config's own figure is a default for its arms; a later layer's replaces theirs.
+		if method.Advisor != nil && (a.MemoryTokens == 0 || len(s.Arms) == 0) {
+			set(&a.MemoryTokens, s.MemoryTokens)
+		}
 		if a.Build, err = build.known(method.Builder, used).onto(a.Build); err != nil {
 			return err
 		}

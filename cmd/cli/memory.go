@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/internal/audit"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -35,6 +36,7 @@ func (a *app) memoryCommand() *cli.Command {
 				Name: "check", Usage: "verify every digest and link of some memories", ArgsUsage: "[DIR ...]", Action: a.checkMemories,
 				Description: "Example:\n  agentrt memory check runs",
 			},
+			a.searchCommand(), a.auditCommand(), a.explainCommand(), a.forgetCommand(),
 			a.importCommand(), a.exportMemoryCommand(), a.pullCommand(), a.serveMemoryCommand(),
 		},
 	}
@@ -129,19 +131,24 @@ func (a *app) showMemory(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	findings, err := audit.Load(m)
+	if err != nil {
+		return err
+	}
 	if len(args) == 1 && c.Bool("json") {
 		return a.printJSON(struct {
 			memory.Manifest
 			Lessons  []memory.Lesson  `json:"lessons"`
 			Episodes []memory.Episode `json:"episodes"`
-		}{m.Manifest, m.Lessons, m.Episodes})
+			Findings audit.Findings   `json:"findings,omitzero"`
+		}{m.Manifest, m.Lessons, m.Episodes, findings})
 	} else if len(args) == 1 {
-		return a.printf("%s", describeMemory(m))
+		return a.printf("%s", describeMemory(m, findings))
 	}
 	if i := slices.IndexFunc(m.Lessons, func(l memory.Lesson) bool { return l.ID == args[1] }); i >= 0 && c.Bool("json") {
 		return a.printJSON(m.Lessons[i])
 	} else if i >= 0 {
-		return a.printf("%s", describeLesson(m, m.Lessons[i], true))
+		return a.printf("%s", describeLesson(m, m.Lessons[i], true)+describeRemarks(findings.Remarks()[args[1]]))
 	}
 	e, ok := m.Episode(args[1])
 	if !ok {
@@ -159,7 +166,7 @@ func (a *app) showMemory(c *cli.Context) error {
 	return a.printf("%s (%s): %s\n%s\n%s\n", e.ID, e.Outcome(), e.Task, describeAnalysis(e), memory.Render(e.Turns, math.MaxInt32))
 }
 
-func describeMemory(m *memory.Memory) string {
+func describeMemory(m *memory.Memory, findings audit.Findings) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s\n%d lessons from %d episodes, by %s on %s, built for %s\ndigest %s\n",
 		shortPath(m.Dir), len(m.Lessons), len(m.Episodes), m.Builder, cmp.Or(m.Env, "no env"), dollars(m.Cost), m.Digest)
@@ -169,8 +176,12 @@ func describeMemory(m *memory.Memory) string {
 	for _, note := range m.Notes {
 		fmt.Fprintf(&out, "note: %s\n", note)
 	}
+	if findings.Audit != nil {
+		out.WriteString(describeAuditRun(*findings.Audit))
+	}
+	remarks := findings.Remarks()
 	for _, l := range m.Lessons {
-		out.WriteString("\n" + describeLesson(m, l, false))
+		out.WriteString("\n" + describeLesson(m, l, false) + describeRemarks(remarks[l.ID]))
 	}
 	return out.String()
 }

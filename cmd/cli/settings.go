@@ -46,6 +46,7 @@ type settings struct {
 	Trials         *int          `json:"trials,omitempty"`
 	Trial          *int          `json:"trial,omitempty"`
 	MemoryPerTrial *bool         `json:"memory_per_trial,omitempty"`
+	MemoryTokens   *int          `json:"memory_tokens,omitempty"`
 	AllowSeen      *bool         `json:"allow_seen,omitempty"`
 	PracticeTasks  *int          `json:"practice_tasks,omitempty"`
 	Control        *bool         `json:"control,omitempty"`

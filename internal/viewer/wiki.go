@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/audit"
 	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -16,13 +17,18 @@ import (
 type book struct {
 	*memory.Memory
 	Name, URL string
+	remarks   map[string][]audit.Remark // by lesson
 }
 
 func (s *snapshot) book(r *http.Request) (book, error) {
 	for _, shelf := range s.memories {
 		if shelf.URL == "/memory/"+r.PathValue("memory") {
 			m, err := shelf.open()
-			return book{m, shelf.Name, shelf.URL}, err
+			if err != nil {
+				return book{}, err
+			}
+			findings, err := audit.Load(m) // each time, as an audit may end while the viewer is open
+			return book{m, shelf.Name, shelf.URL, findings.Remarks()}, err
 		}
 	}
 	return book{}, notFound("these folders hold no memory %q", r.PathValue("memory"))
@@ -37,12 +43,13 @@ type entry struct {
 	URL, Label, Title, Text string
 	Outcome                 string // of an episode
 	Marks                   []mark // a task's attempts
+	Remarks                 []audit.Remark
 }
 
 func lessonTitle(l memory.Lesson) string { return cmp.Or(l.Title, brief(110, l.Text)) }
 
 func (b book) lessonEntry(l memory.Lesson) entry {
-	e := entry{URL: b.URL + "/lesson/" + l.ID, Label: strings.TrimSuffix(l.ID+" · "+l.Topic, " · "), Title: lessonTitle(l)}
+	e := entry{URL: b.URL + "/lesson/" + l.ID, Label: strings.TrimSuffix(l.ID+" · "+l.Topic, " · "), Title: lessonTitle(l), Remarks: b.remarks[l.ID]}
 	if e.Title != l.Text {
 		e.Text = l.Text
 	}
@@ -146,6 +153,8 @@ type lessonPage struct {
 	Evidence       []entry
 	Tasks          []entry // that were attempted more than once
 	Previous, Next string
+	Remarks        []audit.Remark
+	Book           string // the memory's address
 }
 
 func lesson(s *snapshot, r *http.Request) (page, error) {
@@ -157,7 +166,7 @@ func lesson(s *snapshot, r *http.Request) (page, error) {
 	if at < 0 {
 		return page{}, notFound("memory %s has no lesson %q", b.Name, r.PathValue("lesson"))
 	}
-	content := lessonPage{Lesson: b.Lessons[at]}
+	content := lessonPage{Lesson: b.Lessons[at], Remarks: b.remarks[b.Lessons[at].ID], Book: b.URL}
 	seen := map[string]bool{}
 	for _, id := range content.Lesson.Evidence {
 		e, _ := b.Episode(id) // Open checked every link
