@@ -1,7 +1,7 @@
 export CGO_ENABLED ?= 0
 BENCH ?= $(notdir $(wildcard internal/bench/*))
 
-.PHONY: build demo test test-full lint bench sandbox
+.PHONY: build demo test test-full lint bench try-install sandbox
 
 build: ## bin/agentrt
 	go build -o bin/agentrt ./cmd/agentrt
@@ -18,9 +18,13 @@ test-full: ## also real Docker and real benchmark packages; .ci/run sets a machi
 lint:
 	golangci-lint run --timeout 20m
 	scripts/lint-python.sh
+	actionlint
 
 bench: ## each benchmark beside its peer; BENCH=shell runs one
 	@for name in $(BENCH); do echo "== $$name"; go run ./internal/bench/$$name || exit; echo; done
+
+try-install: sandbox ## a release archive, go install and an embedding module, outside the checkout
+	scripts/try-install.sh
 
 sandbox:
 	@scripts/ensure-sandbox.sh

@@ -12,7 +12,7 @@ import (
 // arrange moves a command's flags before its arguments, where the parser would otherwise take them
 // for arguments in silence, and refuses a command or flag that does not exist.
 func arrange(commands []*cli.Command, args []string) ([]string, error) {
-	if len(args) == 0 || strings.HasPrefix(args[0], "-") || args[len(args)-1] == "--generate-bash-completion" {
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return args, nil
 	}
 	if args[0] == "help" {

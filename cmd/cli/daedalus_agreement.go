@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/internal/judge"
+	"github.com/agentrt-go/agentrt/internal/logs"
 	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -161,7 +161,7 @@ func (r *regrading) regrade(ctx context.Context, lab *memory.Lab, conditions map
 		if err != nil {
 			return input.Errorf("the transcript of task %q: %w", row.Task, err)
 		}
-		cases[i], verifier[i] = judge.Case{Instruction: transcript.Start.Goal, Conditions: conditions[row.Task], Turns: unadvised(transcript)}, row.Success
+		cases[i], verifier[i] = judge.Case{Instruction: transcript.Start.Goal, Conditions: conditions[row.Task], Turns: memory.TurnsOf(logs.Plain(transcript))}, row.Success
 		if conditions == nil {
 			cases[i].Conditions = []string{general}
 		}
@@ -182,14 +182,4 @@ func (r *regrading) regrade(ctx context.Context, lab *memory.Lab, conditions map
 		r.Episodes, r.Agreement = len(cases), judge.Agree(verifier, verdicts)
 	}
 	return err
-}
-
-// unadvised returns an episode's turns as a grader sees them, with no sign of a memory's advice.
-func unadvised(t results.Transcript) []memory.Turn {
-	t.Records = slices.DeleteFunc(t.Records, func(r results.Record) bool { return r.Injected })
-	messages := t.Messages()
-	if i := slices.IndexFunc(messages, func(m agent.Message) bool { return m.Role == agent.RoleUser }); i >= 0 {
-		messages[i].Text = t.Start.Opening
-	}
-	return memory.TurnsOf(messages)
 }

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Tries the three ways to get agentrt, outside the checkout: a release archive, go install, and a
+# module that embeds the library. The last two take the committed HEAD. It needs goreleaser.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+repo=$PWD module=github.com/agentrt-go/agentrt commit=$(git rev-parse HEAD)
+scratch=$(mktemp -d)
+export CGO_ENABLED=0 TMPDIR=$scratch
+chmod 755 "$scratch"
+
+go build -o "$scratch/testmodel" ./internal/testmodel
+exec 3< <(exec "$scratch/testmodel")
+model=$!
+trap 'kill "$model"; rm -rf "$scratch"' EXIT
+read -r url <&3
+
+try() (
+  cd "$(mktemp -d)"
+  "$1" --version
+  "$1" demo | grep 'agentrt view'
+  "$1" run --limit 2 --train-limit 2 --model scripted --base-url "$url" | grep '^Memory of wikitrace: 2 lessons'
+)
+
+echo "== a release archive"
+# Every platform takes minutes to compile, so only this one is built unless PLATFORMS=all.
+config=.goreleaser.yaml
+if [ "${PLATFORMS:-}" != all ]; then
+  config=$scratch/goreleaser.yaml
+  sed "s/goos: .*/goos: [$(go env GOOS)]/; s/goarch: .*/goarch: [$(go env GOARCH)]/" .goreleaser.yaml >"$config"
+fi
+goreleaser release --snapshot --clean --config "$config"
+mkdir "$scratch/archive"
+tar -xzf "dist/agentrt_$(go env GOOS)_$(go env GOARCH).tar.gz" -C "$scratch/archive"
+try "$scratch/archive/agentrt"
+
+# From here on, the module's address leads to a copy of this repository, and git can reach nothing else.
+git init -q --bare "$scratch/agentrt.git"
+git push -q "$scratch/agentrt.git" HEAD:refs/heads/main
+export GOPRIVATE=$module GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1
+export GIT_CONFIG_KEY_0=url.file://$scratch/agentrt.git.insteadOf GIT_CONFIG_VALUE_0=https://$module
+cd "$scratch"
+
+echo "== go install"
+GOBIN=$scratch/installed go install "$module/cmd/agentrt@$commit"
+try "$scratch/installed/agentrt"
+
+echo "== a module of its own"
+mkdir embedder && cd embedder
+cp "$repo"/examples/3-memory/*.go .
+go mod init example.com/embedder
+go get "$module/memory/wikitrace@$commit" "$module/agent/openai@$commit"
+OPENAI_API_KEY=none go run . -base-url "$url" -model scripted | grep 'has 1 lessons'
+echo "all three work"
