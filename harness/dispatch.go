@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentrt-go/agentrt/harness/internal/ledger"
 	"github.com/agentrt-go/agentrt/harness/internal/remote"
 	"github.com/agentrt-go/agentrt/harness/internal/tape"
 	"github.com/agentrt-go/agentrt/harness/results"
@@ -30,6 +29,8 @@ const (
 	// recallTime is how long a run that stops waits for its episodes to be handed back.
 	recallTime = 30 * time.Second
 )
+
+var errLost = errors.New("no worker finished it")
 
 var embeddingFile = regexp.MustCompile(`^journal/embeddings/[0-9a-f]+\.json$`)
 
@@ -51,8 +52,9 @@ type dispatcher struct {
 type dispatchLine struct {
 	ID string `json:"id"`
 	// It is sent, for the episode Name.
-	Run  string `json:"run,omitempty"`
-	Name string `json:"name,omitempty"`
+	Run   string `json:"run,omitempty"`
+	Place string `json:"place,omitempty"`
+	Name  string `json:"name,omitempty"`
 	// It has this allowance.
 	remote.Turn
 	Allowance float64 `json:"allowance_usd,omitempty"`
@@ -98,15 +100,8 @@ func (s *session) withWorkers(ctx context.Context, work func(context.Context, *s
 		return err
 	}
 	defer d.link.Close()
-	if len(left) > 0 {
-		s.rt.warn("collecting %d episodes that an earlier command left with workers", len(left))
-		var group sync.WaitGroup
-		for _, x := range left {
-			group.Go(func() { d.adopt(ctx, x) })
-		}
-		if group.Wait(); ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+	if err := d.adoptAll(ctx, left); err != nil {
+		return err
 	}
 	s.workers, s.local = d, newPool(min(s.Concurrency, maxLocalPlaces), s.ledger.Left)
 	return work(ctx, s)
@@ -127,32 +122,6 @@ func (s *session) checkBuilders() error {
 	return nil
 }
 
-// outstanding takes over the dispatches that the file leaves open, with their allowances.
-func (d *dispatcher) outstanding(file string) ([]*dispatch, error) {
-	err := jsonl.Read(file, func(line dispatchLine) error {
-		if line.Name != "" {
-			d.out.Store(line.ID, &dispatch{dispatchLine: line})
-		} else if line.Back {
-			d.out.Delete(line.ID)
-		} else if x := d.find(line.ID); x != nil {
-			x.Turn, x.Allowance = line.Turn, line.Allowance
-		}
-		return nil
-	})
-	left := d.dispatches()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(left) == 0 {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	recorded, err := ledger.Recorded(d.desk.path("ledger.jsonl"))
-	for _, x := range left {
-		d.run, x.recorded = x.Run, recorded[x.ID]
-		d.ledger.Owe(x.Allowance)
-	}
-	return left, err
-}
-
 func (d *dispatcher) find(id string) *dispatch {
 	value, _ := d.out.Load(id)
 	x, _ := value.(*dispatch)
@@ -166,26 +135,6 @@ func (d *dispatcher) dispatches() (all []*dispatch) {
 	return all
 }
 
-// adopt collects an earlier process's dispatch. One that no worker has is taken back, since this
-// command may not want it, and no worker may be able to play it any more.
-func (d *dispatcher) adopt(ctx context.Context, x *dispatch) {
-	waiting, recall := context.WithCancel(ctx)
-	defer recall()
-	go func() {
-		for waiting.Err() == nil {
-			if status, err := d.link.Peek(waiting, x.ID); err == nil && status.Queued {
-				recall()
-			}
-			select {
-			case <-time.After(2 * time.Second):
-			case <-waiting.Done():
-			}
-		}
-	}()
-	// A failed attempt is made again when its episode is asked for, and collect stops the run on all else.
-	_, _ = d.collect(ctx, waiting, x)
-}
-
 // play is [desk.play] on a worker.
 func (d *dispatcher) play(ctx context.Context, part *part, j job) (results.Result, error) {
 	needs, parcel, err := d.ship(ctx, part, j)
@@ -193,7 +142,7 @@ func (d *dispatcher) play(ctx context.Context, part *part, j job) (results.Resul
 		d.stop(err)
 		return results.Result{}, err
 	}
-	x := &dispatch{dispatchLine: dispatchLine{ID: rand.Text(), Run: d.run, Name: j.Name}}
+	x := &dispatch{dispatchLine: dispatchLine{ID: rand.Text(), Run: d.run, Place: d.link.Place(), Name: j.Name}}
 	if err := d.log.Write(x.dispatchLine); err != nil {
 		d.stop(err)
 		return results.Result{}, err
@@ -276,7 +225,7 @@ func (d *dispatcher) collect(ctx, waiting context.Context, x *dispatch) (results
 	d.out.Delete(x.ID)
 	switch {
 	case outcome.Lost != "":
-		return results.Result{}, errors.New("no worker finished it: " + outcome.Lost)
+		return results.Result{}, fmt.Errorf("%w: %s", errLost, outcome.Lost)
 	case r.Failure != nil:
 		return r.Result, r.Failure.on(outcome.Worker)
 	}

@@ -74,6 +74,14 @@ func (c *Cluster) Open(ctx context.Context, run remote.Run) (_ remote.Link, err 
 	return l, nil
 }
 
+func (l *link) Place() string {
+	store := "a store"
+	if l.store == nil {
+		store = "no store"
+	}
+	return fmt.Sprintf("the namespace %s, the task queue %s and %s", l.namespace, l.queue, store)
+}
+
 func (l *link) Shelf() *remote.Shelf { return l.shelf }
 
 func (l *link) grant(ctx context.Context, ask remote.Ask) (remote.Grant, error) {
@@ -100,6 +108,7 @@ func (l *link) Send(ctx context.Context, dispatch string, needs remote.Needs, jo
 	l.mu.Unlock()
 	_, err := l.start(ctx, client.StartWorkflowOptions{
 		ID: l.workflowID(dispatch), TaskQueue: l.home, WorkflowExecutionTimeout: episodeLife, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		EnableEagerStart: true, // this process hosts the workflow, so its first task need not be queued
 	}, episodeWorkflow, order{dispatch, id, job})
 	return err
 }

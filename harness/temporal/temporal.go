@@ -50,10 +50,11 @@ type Config struct {
 
 // A Cluster is a connection to the runs and workers of one task queue. It is safe for concurrent use.
 type Cluster struct {
-	client   client.Client
-	queue    string
-	identity string
-	store    remote.Store // nil if there is none
+	client    client.Client
+	namespace string
+	queue     string
+	identity  string
+	store     remote.Store // nil if there is none
 }
 
 // Dial connects to a Temporal server. The caller closes the Cluster.
@@ -79,6 +80,7 @@ func Dial(ctx context.Context, config Config) (*Cluster, error) {
 	if strings.HasPrefix(options.HostPort, "http://") || strings.HasPrefix(options.HostPort, "https://") {
 		return nil, input.Errorf("write Temporal's address as HOST:PORT, such as localhost:7233; TEMPORAL_TLS=true turns TLS on")
 	}
+	c.namespace = options.Namespace
 	options.Identity, options.Logger = c.identity, log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 	options.ConnectionOptions.GetSystemInfoTimeout = 20 * time.Second
 	if c.client, err = client.DialContext(ctx, options); err != nil {

@@ -107,6 +107,7 @@ func TestTemporal(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *testtemporal.Server){
 		"the folder is a local run's":      remoteFolder,
 		"a killed run picks up":            remotePickUp,
+		"finished twice, recorded once":    remoteZombie,
 		"the budget holds":                 remoteBudget,
 		"a dead worker's money comes back": remoteReclaim,
 		"Ctrl-C cancels, SIGTERM drains":   remoteSignals,
@@ -169,9 +170,40 @@ func remotePickUp(t *testing.T, server *testtemporal.Server) {
 	release()
 	eventually(t, "their ends", func() bool { return answered.Load() == 6*4 })
 	agentrt(t, 2, append(args, f.model()...)...).says(t, "6 episodes", "--temporal")
+	elsewhere := f.start(append(args, "--task-queue", "other")...)
+	elsewhere.exits(t, 2)
+	elsewhere.comesToSay(t, "the task queue "+t.Name())
 	f.start(args...).exits(t, 0)
 	if lines, _ := charges(t, out); answered.Load() != 6*4 || len(lines) != 6*4 || len(rowsByArm(t, out)["no-memory"]) != 6 {
 		t.Errorf("want 24 calls, charged once each, and 6 rows: got %d calls and %d charges", answered.Load(), len(lines))
+	}
+}
+
+// A worker freezes in its episode's last call, and wakes when another has nearly finished the same.
+func remoteZombie(t *testing.T, server *testtemporal.Server) {
+	model, answered := counted(nil)
+	f, out, thaw := newFleet(t, server, model), t.TempDir(), make(chan struct{})
+	release := sync.OnceFunc(func() { close(thaw) })
+	defer release()
+	f.before(func(n, _ int, _ *http.Request) {
+		if n == 4 || n == 8 {
+			<-thaw
+		}
+	})
+	f.hire(1)
+	run := f.start(household(testgames.Small(t), out, "--method", "no-memory", "--limit", "1", "--price", "1,1")...)
+	eventually(t, "the last call", func() bool { return f.workersCalls() == 4 })
+	_ = f.workers[0].Process.Signal(syscall.SIGSTOP)
+	frozen := time.Now()
+	f.hire(1)
+	eventually(t, "the second attempt", func() bool { return f.workersCalls() == 8 })
+	t.Logf("the episode was played again %s after its worker fell silent", time.Since(frozen).Round(time.Second))
+	_ = f.workers[0].Process.Signal(syscall.SIGCONT)
+	release()
+	run.exits(t, 0)
+	rows, _ := os.ReadFile(filepath.Join(out, "trials/alfworld/valid-unseen/no-memory/trial-00/results.jsonl"))
+	if lines, _ := charges(t, out); bytes.Count(rows, []byte("\n")) != 1 || len(lines) != 7 || !strings.Contains(run.said(), "1 calls were cut off") {
+		t.Errorf("want one row, 7 charges and a call cut off: got %d charges of %d calls, and\n%s", len(lines), answered.Load(), rows)
 	}
 }
 

@@ -28,6 +28,8 @@ type Run struct {
 
 // A Link reaches the workers of one run. It is safe for concurrent use, and waits outages out.
 type Link interface {
+	// Place says, for people, where dispatches go. They can be collected only from the same place.
+	Place() string
 	Shelf() *Shelf
 	// Send queues a job for a worker that meets needs, and for another if that one dies.
 	Send(ctx context.Context, dispatch string, needs Needs, job Parcel) error

@@ -32,6 +32,8 @@ const (
 type load struct {
 	workers, episodes, turns int
 	reply                    time.Duration
+	// With a price, each episode also asks for an allowance.
+	price string
 }
 
 func main() {
@@ -51,9 +53,9 @@ func measure(many bool) error {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	// Each slot plays four episodes of ten seconds.
-	loads := []load{{1, 4 * slots, 5, 2 * time.Second}, {8, 8 * 4 * slots, 5, 2 * time.Second}}
+	loads := []load{{1, 4 * slots, 5, 2 * time.Second, "0.1,0.4"}, {8, 8 * 4 * slots, 5, 2 * time.Second, "0.1,0.4"}}
 	if many {
-		loads = []load{{3, 20000, 1, 0}}
+		loads = []load{{3, 20000, 1, 0, "0,0"}}
 	}
 	fmt.Printf("%d slots a worker, %d turns an episode, %s a reply; the last three columns are CPU an episode\n", slots, loads[0].turns, loads[0].reply)
 	fmt.Printf("%7s %8s %8s %10s %8s %8s %8s\n", "workers", "episodes", "time", "episodes/s", "server", "run", "workers")
@@ -81,7 +83,7 @@ func (l load) Complete(_ context.Context, req agent.Request) (agent.Response, er
 	return reply, nil
 }
 
-// run times the command from start to exit. The model has a price, so that the budget's work is included.
+// run times the command from start to exit.
 func (l load) run(binary, out string) (rate float64, err error) {
 	server := &testtemporal.Server{}
 	if err := server.Start(); err != nil {
@@ -103,8 +105,8 @@ func (l load) run(binary, out string) (rate float64, err error) {
 	if l.episodes/limit > 1000 { // the most trials
 		limit = 20
 	}
-	run := exec.Command(binary, strings.Fields(fmt.Sprintf("run --temporal %s --sandbox bwrap --method no-memory --model m --base-url %s/v1 --price 0.1,0.4 --limit %d --trials %d",
-		server.Address, model.URL, limit, l.episodes/limit))...)
+	run := exec.Command(binary, strings.Fields(fmt.Sprintf("run --temporal %s --sandbox bwrap --method no-memory --model m --base-url %s/v1 --price %s --limit %d --trials %d",
+		server.Address, model.URL, l.price, limit, l.episodes/limit))...)
 	run.Args = append(run.Args, "--out", out)
 	began := time.Now()
 	if text, err := run.CombinedOutput(); err != nil {
