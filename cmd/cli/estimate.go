@@ -56,7 +56,7 @@ func (a *app) printEstimate(e harness.Estimate, asJSON bool) error {
 		if e.Spent+e.Cost.Low > *e.Budget {
 			verb = "is"
 		}
-		fmt.Fprintf(&out, "\nThe plan %s over the budget of $%g, of which %s is spent. The run would stop there: raise --budget, or narrow it with --limit.\n", verb, *e.Budget, dollars(&e.Spent))
+		fmt.Fprintf(&out, "\nThe plan %s over the budget of $%g, of which %s is spent. The run would stop there: raise --budget, or make the plan smaller.\n", verb, *e.Budget, dollars(&e.Spent))
 	}
 	if len(e.Missing) > 0 {
 		out.WriteString("\nBefore it can run:\n  " + strings.Join(e.Missing, "\n  ") + "\n")

@@ -85,6 +85,13 @@ func openMemory(dir string) (*memory.Memory, error) {
 	return memory.Open(found[0])
 }
 
+func openWithFindings(dir string) (m *memory.Memory, findings audit.Findings, err error) {
+	if m, err = openMemory(dir); err == nil {
+		findings, err = audit.Load(m)
+	}
+	return m, findings, err
+}
+
 func (a *app) listMemories(c *cli.Context) error {
 	dirs, err := findMemories(c.Args().Slice()...)
 	if err != nil {
@@ -127,11 +134,7 @@ func (a *app) showMemory(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	m, err := openMemory(args[0])
-	if err != nil {
-		return err
-	}
-	findings, err := audit.Load(m)
+	m, findings, err := openWithFindings(args[0])
 	if err != nil {
 		return err
 	}

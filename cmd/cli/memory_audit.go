@@ -68,7 +68,6 @@ func (a *app) audit(c *cli.Context) error {
 	}
 	if s.dryRun {
 		estimate := scaled(one, "audit", memory.Range{Low: design.Episodes, High: design.Episodes})
-		estimate.Assumptions = append(estimate.Assumptions, describeReach(design, lessons))
 		if c.Bool("json") {
 			return a.printJSON(struct {
 				harness.Estimate
@@ -76,7 +75,7 @@ func (a *app) audit(c *cli.Context) error {
 				Detectable float64 `json:"detectable_effect"`
 			}{estimate, design.Episodes, design.Detectable(lessons)})
 		}
-		return a.printEstimate(estimate, false)
+		return errors.Join(a.printEstimate(estimate, false), a.printf("\n%s.\n", describeReach(design, lessons)))
 	}
 
 	var report audit.Report

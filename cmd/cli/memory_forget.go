@@ -35,11 +35,7 @@ func (a *app) forget(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	m, err := openMemory(args[0])
-	if err != nil {
-		return err
-	}
-	findings, err := audit.Load(m)
+	m, findings, err := openWithFindings(args[0])
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
-	"github.com/agentrt-go/agentrt/internal/audit"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
@@ -38,11 +37,7 @@ func (a *app) searchMemory(c *cli.Context) error {
 	if top < 1 || strings.TrimSpace(query) == "" {
 		return input.Errorf("give some words to search for, and a --top of at least 1")
 	}
-	m, err := openMemory(args[0])
-	if err != nil {
-		return err
-	}
-	findings, err := audit.Load(m)
+	m, findings, err := openWithFindings(args[0])
 	if err != nil {
 		return err
 	}

@@ -27,4 +27,5 @@ def plancraft(ids: list[str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"scienceworld": scienceworld, "plancraft": plancraft}[sys.argv[1]](json.loads(input()))), flush=True)
+    goals_of = {"scienceworld": scienceworld, "plancraft": plancraft}[sys.argv[1]]
+    print(json.dumps(goals_of(json.loads(input()))), flush=True)
