@@ -81,6 +81,9 @@ type Request struct {
 	// Temperature is a preference. A temperature that the user gave the model wins, and it is left
 	// out for a model that would refuse it.
 	Temperature *float64 `json:"temperature,omitempty"`
+	// Schema is a JSON Schema for the reply's text. It is a preference too: a Model may ignore it, and
+	// a server that does not know the form may reject the request.
+	Schema json.RawMessage `json:"schema,omitempty"`
 }
 
 // A Response is an assistant message and what it took to get it.

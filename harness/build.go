@@ -42,8 +42,9 @@ func (rt *Runtime) Build(ctx context.Context, e Experiment) (Summary, error) {
 func (rt *Runtime) Study(ctx context.Context, e Experiment, work func(ctx context.Context, lab *memory.Lab, test []envs.Task) error) (Summary, error) {
 	return rt.within(ctx, e, toStudy, func(ctx context.Context, s *session) error {
 		part := s.parts[0]
-		training, err := selection{}, error(nil)
+		var training selection
 		if part.env != nil {
+			var err error
 			if training, err = part.training(ctx); err != nil && part.TrainSuite != "" {
 				return err
 			}

@@ -17,11 +17,17 @@ var ErrUnusable = errors.New("the model gave no usable reply")
 // AskJSON asks for a JSON object and decodes the first one in the reply, whatever prose or code
 // fence is around it. If there is none, or check (which may be nil) refuses it, the model is told
 // why and asked again, up to attempts times in all; then the error wraps [ErrUnusable].
+// req.Schema is held back until a reply has failed, so that only a model that needs it is constrained.
 func AskJSON[T any](ctx context.Context, model agent.Model, req agent.Request, attempts int, check func(*T) error) (T, error) {
 	var zero T
-	opening := slices.Clip(req.Messages)
+	opening, schema := slices.Clip(req.Messages), req.Schema
+	req.Schema = nil
 	for n := 1; ; n++ {
 		reply, err := model.Complete(ctx, req)
+		if req.Schema != nil && agent.FaultOf(err) == agent.FaultRejected {
+			req.Schema, schema = nil, nil
+			reply, err = model.Complete(ctx, req)
+		}
 		if err != nil {
 			return zero, err
 		}
@@ -37,6 +43,7 @@ func AskJSON[T any](ctx context.Context, model agent.Model, req agent.Request, a
 		}
 		// Only the latest bad reply is kept, so that retries cannot fill the context. The attempt's
 		// number keeps each request distinct for a journal.
+		req.Schema = schema
 		req.Messages = append(opening,
 			agent.Message{Role: agent.RoleAssistant, Text: agent.Clip(orNoOutput(reply.Message.Text), 8000)},
 			agent.User(fmt.Sprintf("Reply %d could not be used: %v. Reply again with only the JSON object, in the form that was asked for.", n, problem)))

@@ -48,6 +48,9 @@ func (s *settings) chatRequest(req agent.Request, quirks quirk) []byte {
 		}
 		w.end("]")
 	}
+	if s.Local && len(req.Schema) > 0 { // small models need it most, and local servers enforce it
+		w.raw("response_format", `{"type":"json_schema","json_schema":{"name":"reply","schema":`+string(req.Schema)+"}}")
+	}
 	capName := "max_tokens" // DeepSeek and Ollama ignore the newer name in silence
 	if quirks&noMaxTokens != 0 {
 		capName = "max_completion_tokens"

@@ -3,8 +3,10 @@ package wikitrace
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
@@ -118,6 +120,25 @@ func (c *compilation) points(success bool) (key string, points []memory.Point) {
 	return "failure_causes", c.Causes
 }
 
+// schema bounds lengths too, because a small model that is held to a form tends to repeat itself
+// inside it until it is cut off.
+func (b Builder) schema(success bool) json.RawMessage {
+	object := func(fields ...string) string {
+		var properties, names []string
+		for i := 0; i < len(fields); i += 2 {
+			names, properties = append(names, strconv.Quote(fields[i])), append(properties, strconv.Quote(fields[i])+":"+fields[i+1])
+		}
+		return fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`, strings.Join(properties, ","), strings.Join(names, ","))
+	}
+	list := func(most int, item string) string {
+		return fmt.Sprintf(`{"type":"array","minItems":1,"maxItems":%d,"items":%s}`, most, item)
+	}
+	const title, text = `{"type":"string","minLength":1,"maxLength":120}`, `{"type":"string","minLength":1,"maxLength":400}`
+	key, _ := new(compilation).points(success)
+	return json.RawMessage(object("title", title, "description", text, key, list(3, object("decision", text, "support", text)),
+		"candidate_insights", list(cmp.Or(b.Lessons, defaultLessons), object("title", title, "guideline", text, "applicability", text))))
+}
+
 func (c *compilation) check(success bool) error {
 	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
 	key, points := c.points(success)
@@ -152,7 +173,7 @@ func (b Builder) ask(ctx context.Context, model agent.Model, set prompts.Set, e 
 		if err != nil {
 			return nil, err
 		}
-		req := agent.Request{Messages: []agent.Message{agent.System(system), agent.User(user)}, Temperature: new(0.0)}
+		req := agent.Request{Messages: []agent.Message{agent.System(system), agent.User(user)}, Temperature: new(0.0), Schema: b.schema(e.Success)}
 		c, err := memory.AskJSON(ctx, model, req, cmp.Or(b.Attempts, defaultAttempts), func(c *compilation) error { return c.check(e.Success) })
 		if limit = len(trajectory) / 2; agent.FaultOf(err) != agent.FaultOverflow || limit < 1000 {
 			return &c, err

@@ -2,6 +2,7 @@ package wikitrace_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log"
 	"os"
@@ -59,6 +60,28 @@ func TestTheCompilersInputIsBoundedAndShrinksToFit(t *testing.T) {
 	})
 	if err := wikitrace.Learn(t.Context(), model, &memory.Draft{}, episode("g", true, strings.Repeat("x", 5e6))); err != nil || sizes[0] > 105000 || len(sizes) > 5 {
 		t.Errorf("sizes %v, %v", sizes, err)
+	}
+}
+
+// SmolLM2-135M answers the compiler's prompt in prose however often it is asked, unless its server
+// holds it to a schema. Other servers reject a schema.
+func TestAModelThatWritesProseIsHeldToASchema(t *testing.T) {
+	for _, rejects := range []bool{false, true} {
+		asked := ""
+		model := agent.ModelFunc(func(_ context.Context, req agent.Request) (agent.Response, error) {
+			asked += fmt.Sprint(json.Valid(req.Schema), " ")
+			switch {
+			case req.Schema != nil && rejects:
+				return agent.Response{}, &agent.Fault{Kind: agent.FaultRejected}
+			case len(req.Messages) == 2:
+				return agenttest.Say("The agent's task was to look."), nil
+			}
+			return compiled("key_decisions", "a"), nil
+		})
+		want := map[bool]string{false: "false true ", true: "false true false "}[rejects]
+		if err := wikitrace.Learn(t.Context(), model, &memory.Draft{}, episode("g", true, "o")); err != nil || asked != want {
+			t.Errorf("schemas sent: %s, want %s; %v", asked, want, err)
+		}
 	}
 }
 
