@@ -1,6 +1,6 @@
 // Command workers measures runs on a real Temporal server: the throughput of eight workers against
 // that of one, with a slow loopback model, and what an episode costs each process. With the argument
-// "many" it plays 20,000 short episodes on three workers instead, which takes several minutes.
+// "many" it plays 20,000 short episodes on three workers instead, which takes about twenty minutes on two cores.
 // It needs `temporal` on the PATH, and bubblewrap.
 package main
 
@@ -22,16 +22,12 @@ import (
 	"github.com/agentrt-go/agentrt/internal/testtemporal"
 )
 
-const (
-	slots  = 4
-	tasks  = 8
-	target = 7
-)
+const target = 7
 
 // A load is one run.
 type load struct {
-	workers, episodes, turns int
-	reply                    time.Duration
+	workers, slots, episodes, turns int
+	reply                           time.Duration
 	// With a price, each episode also asks for an allowance.
 	price string
 }
@@ -52,12 +48,13 @@ func measure(many bool) error {
 	if out, err := exec.Command("go", "build", "-o", binary, "./cmd/agentrt").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
-	// Each slot plays four episodes of ten seconds.
-	loads := []load{{1, 4 * slots, 5, 2 * time.Second, "0.1,0.4"}, {8, 8 * 4 * slots, 5, 2 * time.Second, "0.1,0.4"}}
+	// Each slot plays three episodes of 16 seconds. The server and all the workers share this machine,
+	// so at a faster pace the figure would be that of its processors.
+	loads := []load{{1, 2, 6, 4, 4 * time.Second, "0.1,0.4"}, {8, 2, 48, 4, 4 * time.Second, "0.1,0.4"}}
 	if many {
-		loads = []load{{3, 20000, 1, 0, "0,0"}}
+		loads = []load{{3, 4, 20000, 1, 0, "0,0"}}
 	}
-	fmt.Printf("%d slots a worker, %d turns an episode, %s a reply; the last three columns are CPU an episode\n", slots, loads[0].turns, loads[0].reply)
+	fmt.Printf("%d slots a worker, %d turns an episode, %s a reply; the last three columns are CPU an episode\n", loads[0].slots, loads[0].turns, loads[0].reply)
 	fmt.Printf("%7s %8s %8s %10s %8s %8s %8s\n", "workers", "episodes", "time", "episodes/s", "server", "run", "workers")
 	var rates []float64
 	for i, l := range loads {
@@ -94,14 +91,14 @@ func (l load) run(binary, out string) (rate float64, err error) {
 	defer model.Close()
 	var workers []*exec.Cmd
 	for range l.workers {
-		w := exec.Command(binary, "worker", "--temporal", server.Address, "--concurrency", fmt.Sprint(slots))
+		w := exec.Command(binary, "worker", "--temporal", server.Address, "--concurrency", fmt.Sprint(l.slots))
 		if err := w.Start(); err != nil {
 			return 0, err
 		}
 		defer w.Process.Kill() //nolint:errcheck // it has usually ended
 		workers = append(workers, w)
 	}
-	limit := tasks
+	limit := 6
 	if l.episodes/limit > 1000 { // the most trials
 		limit = 20
 	}
