@@ -136,11 +136,11 @@ func (l *link) Await(ctx context.Context, dispatch string) (outcome remote.Outco
 
 func (l *link) Peek(ctx context.Context, dispatch string) (status remote.Status, err error) {
 	err = patiently(ctx, func() error {
-		d, err := l.client.DescribeWorkflowExecution(ctx, l.workflowID(dispatch), "")
-		if err != nil || len(d.GetPendingActivities()) == 0 {
+		d, err := l.client.DescribeWorkflow(ctx, l.workflowID(dispatch), "")
+		if err != nil || len(d.RawResponse.GetPendingActivities()) == 0 {
 			return err
 		}
-		a := d.GetPendingActivities()[0]
+		a := d.RawResponse.GetPendingActivities()[0]
 		status.Queued, status.Attempt = a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED, int(a.GetAttempt())
 		return converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &status.Tab)
 	})
