@@ -49,7 +49,11 @@ type Program struct {
 // Main runs p with the process's arguments, and exits. The first interrupt stops it cleanly, and the
 // second at once.
 func Main(p Program) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves must not kill a paid run
 	os.Exit(p.Run(ctx, os.Args[1:]))
@@ -99,6 +103,7 @@ type app struct {
 
 func (a *app) commands() []*cli.Command {
 	return []*cli.Command{
+		a.demoCommand(),
 		a.runCommand(),
 		a.buildCommand(),
 		a.analyzeCommand(),
@@ -112,6 +117,7 @@ func (a *app) commands() []*cli.Command {
 		a.presetsCommand(),
 		a.promptsCommand(),
 		a.doctorCommand(),
+		a.completionCommand(),
 		a.workerCommand(),
 	}
 }
@@ -124,7 +130,6 @@ func (a *app) root() *cli.App {
 		Version:     programVersion(),
 		Commands:    a.commands(),
 		Reader:      a.Stdin, Writer: a.Stdout, ErrWriter: a.Stderr,
-		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true, // a path or a JSON value may hold a comma
 		ExitErrHandler:            func(*cli.Context, error) {},
 		OnUsageError:              usageError,

@@ -157,6 +157,10 @@ func readPreset(name string) (s settings, err error) {
 	if err != nil {
 		return s, err
 	}
+	return parseSettings(text)
+}
+
+func parseSettings(text string) (s settings, err error) {
 	data, err := input.YAMLToJSON(text)
 	if err == nil {
 		err = input.Settings(data, &s)
