@@ -1,5 +1,6 @@
 export CGO_ENABLED ?= 0
-BENCH ?= $(notdir $(wildcard internal/bench/*))
+# ranking measures quality and needs envs installed, so it runs only by name.
+BENCH ?= $(filter-out ranking,$(notdir $(wildcard internal/bench/*)))
 
 .PHONY: build demo test test-full lint bench try-install sandbox
 

@@ -18,6 +18,7 @@ const (
 	EndedByAgent   = "agent_stopped" // the model replied without calling a tool
 	EndedByTurns   = "turn_limit"
 	EndedByTime    = "time_limit"
+	EndedByOutput  = "output_limit"  // the cap on a reply cut the last one off before any call
 	EndedByContext = "context_limit" // the model's own messages filled its context
 )
 
@@ -131,6 +132,8 @@ func (c *conversation) turn(ctx context.Context) error {
 		c.idle++
 		return c.add(Event{Message: new(User(cmp.Or(c.agent.Nudge, "Go on by calling a tool, or say that you have finished."))), Injected: true})
 	}
-	c.EndedBy = EndedByAgent
+	if c.EndedBy = EndedByAgent; reply.Truncated {
+		c.EndedBy = EndedByOutput
+	}
 	return nil
 }

@@ -158,11 +158,7 @@ func (s *session) build(ctx context.Context, part *part, o order) (*memory.Memor
 	if exists(dir) {
 		return memory.Open(dir)
 	}
-	lab, journal := s.lab(part, o.models, o.training, o.replica)
-	draft, err := o.builder.Build(ctx, lab)
-	if err == nil {
-		err = context.Cause(ctx) // a builder may have taken a stop for a result
-	}
+	draft, journal, err := s.draft(ctx, part, o)
 	if err != nil {
 		return nil, err
 	}
@@ -177,10 +173,31 @@ func (s *session) build(ctx context.Context, part *part, o order) (*memory.Memor
 			return nil, err
 		}
 	}
-	for _, note := range draft.Notes {
-		s.rt.warn("%s: %s", o.plan.Name, note)
-	}
 	return draft.Save(dir)
+}
+
+// draft runs a builder. A training task that the provider refuses, as a content filter will, would
+// block the build for good, so up to a tenth of them are left out, and the builder is run again.
+func (s *session) draft(ctx context.Context, part *part, o order) (*memory.Draft, *journal, error) {
+	var notes []string
+	for training := o.training; ; {
+		lab, journal := s.lab(part, o.models, training, o.replica)
+		draft, err := o.builder.Build(ctx, lab)
+		if err == nil { // but a builder may have taken a stop for a result
+			draft.Notes = append(draft.Notes, notes...)
+			return draft, journal, context.Cause(ctx)
+		}
+		before := len(notes)
+		training.tasks = slices.DeleteFunc(slices.Clone(training.tasks), func(t envs.Task) bool {
+			if refusal := journal.refused[t.ID]; refusal != nil {
+				notes = append(notes, fmt.Sprintf("the training task %s was left out, because the provider refused it: %v", t.ID, refusal))
+			}
+			return journal.refused[t.ID] != nil
+		})
+		if !isRefusal(err) || len(notes) == before || len(notes) > max(len(o.training.tasks)/10, 1) || len(training.tasks) == 0 {
+			return nil, nil, err
+		}
+	}
 }
 
 // memoryOf returns the memory of one trial of an arm, or nil if it has none.

@@ -79,6 +79,7 @@ type episode struct {
 
 	mounted  bool
 	advice   memory.Advice
+	closing  func() error // asks the closing question, if there is one
 	injected []bool       // for each message, whether the runtime added it
 	calls    []agent.Call // of the latest reply, still to be answered
 }
@@ -112,6 +113,11 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	}
 	if err := e.scope.tape.Grading(); err != nil {
 		return err
+	}
+	if e.closing != nil { // past the mark, so that its failure does not cost the episode
+		if err := e.closing(); err != nil {
+			return fmt.Errorf("the closing question: %w", err)
+		}
 	}
 	if err := e.grade(ctx, seat, run); err != nil {
 		return fmt.Errorf("grading: %w", err)
@@ -205,7 +211,9 @@ func (e *episode) converse(ctx context.Context, seat *envs.Seat, messages []agen
 	if run, err = a.Run(ctx, messages...); err != nil || e.advice.Closing == "" || run.EndedBy == agent.EndedByContext {
 		return run, err
 	}
-	return run, e.askClosing(ctx, a, run)
+	whole := run
+	e.closing = func() error { return e.askClosing(ctx, a, whole) }
+	return run, nil
 }
 
 func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Seat, messages []agent.Message, name string) (agent.Run, error) {
@@ -229,7 +237,7 @@ func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Seat, message
 	return hand.Run, nil
 }
 
-// askClosing asks the advisor's closing question. A conversation too long for it goes without.
+// askClosing asks the advisor's closing question. An episode goes without, if the provider refuses it.
 func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) error {
 	question := agent.User(e.advice.Closing)
 	req := agent.Request{Messages: append(slices.Clone(run.Messages), question)}
@@ -242,7 +250,7 @@ func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) 
 		req.Tools = append(req.Tools, tool.ToolSpec) // so that the cached prefix still matches
 	}
 	reply, err := a.Model.Complete(ctx, req)
-	if agent.FaultOf(err) == agent.FaultOverflow {
+	if isRefusal(err) {
 		return nil
 	} else if err != nil {
 		return err

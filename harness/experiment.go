@@ -30,7 +30,7 @@ const (
 const (
 	defaultBudget      = 10
 	defaultConcurrency = 4
-	defaultAttempts    = 8
+	defaultAttempts    = 9
 )
 
 // A Runtime is what experiments run on. Its methods do not change it.
@@ -78,7 +78,7 @@ type Experiment struct {
 	Budget *float64
 	// Concurrency is how many episodes and builders' calls run at once. Zero means 4, or 256 with Workers.
 	Concurrency int
-	// Retry says how a failed call is repeated. Here zero Attempts means 8, about half a minute; the
+	// Retry says how a failed call is repeated. Here zero Attempts means 9, about a minute; the
 	// episode is then tried once more.
 	Retry retry.Config
 	// Replay, if not nil, is a run folder from which every model reply is taken.

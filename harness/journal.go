@@ -30,6 +30,7 @@ type journal struct {
 	mu      sync.Mutex
 	spent   map[string]results.Spend // by name, so that work asked for twice counts once
 	sources map[string]bool
+	refused map[string]error // tasks whose attempt the provider refused
 }
 
 // entry is a stored answer of Do.
@@ -42,7 +43,7 @@ type entry struct {
 // lab returns a Lab for one replica: trials with a memory each share nothing.
 func (s *session) lab(part *part, models map[string]Model, training selection, replica int) (*memory.Lab, *journal) {
 	j := &journal{
-		s: s, part: part, models: models, spent: map[string]results.Spend{}, sources: map[string]bool{},
+		s: s, part: part, models: models, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
 		dir: path.Join("journal", fileName(part.info.Name), fmt.Sprintf("replica-%02d", replica)), forecast: s.forecast(part, models),
 	}
 	if part.env == nil {
@@ -79,6 +80,11 @@ func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt)
 	name, err := j.name(key, input, models)
 	if err == nil {
 		_, err, _ = j.s.flights.Do(name, func() (any, error) { return nil, j.solve(ctx, key, j.part.job(name, j.models, attempt)) })
+	}
+	if isRefusal(err) {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.refused[attempt.Task.ID] = err
 	}
 	if err != nil {
 		return memory.Episode{}, fmt.Errorf("%s: %w", key, err)
@@ -201,9 +207,9 @@ func (s *session) reportEnd(ctx context.Context, what string, result results.Res
 			p.Errors++
 			p.Finished = what + ": error: " + result.Error
 		case result.Success:
-			p.Finished = fmt.Sprintf("%s: success in %d steps", what, result.Steps)
+			p.Finished = fmt.Sprintf("%s: success in %d turns", what, result.Turns)
 		default:
-			p.Finished = fmt.Sprintf("%s: failure in %d steps (%s)", what, result.Steps, result.EndedBy)
+			p.Finished = fmt.Sprintf("%s: failure in %d turns (%s)", what, result.Turns, result.EndedBy)
 		}
 	})
 }

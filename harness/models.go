@@ -79,8 +79,10 @@ func (m Model) or(parent Model) Model {
 // grader are the comparison's, whatever the arm's agent is.
 func (s *switchboard) resolve(shared, own map[string]Model) (map[string]Model, error) {
 	models := maps.Clone(shared)
-	models[memory.RoleAux] = models[memory.RoleAux].or(models[memory.RoleAgent])
-	models[memory.RoleUser] = models[memory.RoleUser].or(models[memory.RoleAgent])
+	// The agent's temperature and cap are its own: they must not reach a simulated user or a grader.
+	lent := models[memory.RoleAgent]
+	lent.Temperature, lent.MaxOutput = nil, 0
+	models[memory.RoleAux], models[memory.RoleUser] = models[memory.RoleAux].or(lent), models[memory.RoleUser].or(lent)
 	models[memory.RoleJudge] = models[memory.RoleJudge].or(models[memory.RoleAux])
 	for role, m := range own {
 		if role == memory.RoleUser || isJudge(role) {
@@ -99,7 +101,7 @@ func (s *switchboard) resolve(shared, own map[string]Model) (map[string]Model, e
 			if err != nil {
 				return nil, input.Errorf("the %s model: %w", role, err)
 			}
-			if l.Hosted && role != memory.RoleEmbed {
+			if (l.Hosted || l.Price != nil && l.Price.Output > 0) && role != memory.RoleEmbed {
 				m.MaxOutput = cmp.Or(m.MaxOutput, ledger.DefaultOutput)
 			}
 		}

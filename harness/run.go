@@ -146,12 +146,18 @@ func (s *session) test(ctx context.Context, part *part, memories map[string]*mem
 
 	t := &testing{session: s, part: part, forecast: s.forecast(part, part.arms[0].models)}
 	slices.SortStableFunc(columns, func(a, b *column) int { return a.Trial.Trial - b.Trial.Trial })
-	for start, end := 0, 0; start < len(columns); start = end {
-		for end < len(columns) && columns[end].Trial.Trial == columns[start].Trial.Trial {
-			end++
-		}
-		for i := 0; i < len(part.tasks) && ctx.Err() == nil; i++ {
-			t.start(ctx, part.tasks[i], columns[start:end])
+	// Tasks that ended in error come last, so that failing again they cannot hold up the others.
+	for _, retrying := range []bool{false, true} {
+		for start, end := 0, 0; start < len(columns); start = end {
+			for end < len(columns) && columns[end].Trial.Trial == columns[start].Trial.Trial {
+				end++
+			}
+			for _, task := range part.tasks {
+				failed := func(c *column) bool { done, tried := c.done[task.ID]; return tried && !done }
+				if ctx.Err() == nil && slices.ContainsFunc(columns[start:end], failed) == retrying {
+					t.start(ctx, task, columns[start:end])
+				}
+			}
 		}
 	}
 	t.running.Wait()

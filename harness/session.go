@@ -79,7 +79,8 @@ func (rt *Runtime) within(ctx context.Context, e Experiment, why purpose, work f
 	if err = s.withWorkers(ctx, work); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx)
 	}
-	summary := Summary{Memories: s.built, Bill: Bill(s.ledger.Totals())}
+	t := s.ledger.Totals()
+	summary := Summary{Memories: s.built, Bill: Bill{Spent: t.Spent, ByRole: t.ByRole, Calls: t.Calls, Unpriced: t.Unpriced, CutOff: t.CutOff, CutOffMost: t.CutOffMost}}
 	return summary, errors.Join(err, s.ledger.Close())
 }
 
@@ -130,12 +131,18 @@ func (s *session) persist(ctx context.Context, name string, attempt func() error
 		if ctx.Err() != nil {
 			return aside, context.Cause(ctx)
 		}
-		if try == tries || kind == agent.FaultRejected || kind == agent.FaultOverflow {
+		if try == tries || isRefusal(err) {
 			return aside, err
 		}
 		s.count(err)
 		s.rt.warn("%s failed and is tried again: %v", filepath.Base(name), err)
 	}
+}
+
+// isRefusal reports whether a provider refused a request that it will always refuse.
+func isRefusal(err error) bool {
+	kind := agent.FaultOf(err)
+	return kind == agent.FaultRejected || kind == agent.FaultOverflow
 }
 
 // count keeps the streak of failed attempts, and stops the run when it is too long.
@@ -181,6 +188,7 @@ func (s *session) finished(name string) (results.Result, bool) {
 // episode plays a job, with retries, in a place that the caller holds in the pool. It returns the
 // name of its files, which for an error are those of the last attempt.
 func (s *session) episode(ctx context.Context, part *part, j job) (result results.Result, files string, err error) {
+	failedBefore := exists(s.desk.path(j.Name + ".failed-1" + transcriptExtension))
 	files, err = s.persist(ctx, j.Name, func() (err error) {
 		if s.workers != nil {
 			result, err = s.workers.play(ctx, part, j)
@@ -190,7 +198,8 @@ func (s *session) episode(ctx context.Context, part *part, j job) (result result
 		return err
 	})
 	if err != nil {
-		if ctx.Err() == nil {
+		// A few tasks that are always refused must not stop every resume before it reaches the others.
+		if ctx.Err() == nil && (!failedBefore || !isRefusal(err)) {
 			s.count(err)
 		}
 		return results.Result{Status: results.StatusError, Error: err.Error(), Turns: result.Turns, Spend: result.Spend}, files, err

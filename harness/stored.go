@@ -51,7 +51,7 @@ func (s *session) storeRecipes() error {
 			} else if err != nil {
 				return err
 			}
-			if changes := a.refused(differences(json.RawMessage(data), a.build.recipe)); len(changes) > 0 {
+			if changes := a.refused(s.binding(differences(json.RawMessage(data), a.build.recipe))); len(changes) > 0 {
 				return s.mismatch("the memory of "+a.Label, changes)
 			}
 		}
@@ -86,17 +86,23 @@ func (s *session) checkStored(part *part) (superseded []results.Trial, err error
 		return nil, err
 	}
 	for _, old := range stored {
+		binding := func(changes []change) []change {
+			if len(changes) > 0 && !hasScores(old) {
+				return s.binding(changes)
+			}
+			return changes
+		}
 		for _, a := range part.arms {
 			now := s.describeTrial(part, a, old.Trial)
 			if old.Arm != a.Label {
-				if changes := differences(fixedRoles(old, now), fixedRoles(now, old)); len(changes) > 0 {
+				if changes := binding(differences(fixedRoles(old, now), fixedRoles(now, old))); len(changes) > 0 {
 					return nil, s.mismatch("the comparison that "+a.Label+" would join", changes)
 				}
 				continue
 			}
 			changes := slices.Concat(differences(map[string]string{"method": old.Method}, map[string]string{"method": now.Method}),
 				differences(old.Conditions, now.Conditions), differences(old.Treatment, now.Treatment))
-			if refused := a.refused(changes); len(refused) > 0 {
+			if refused := a.refused(binding(changes)); len(refused) > 0 {
 				return nil, s.mismatch(a.Label, refused)
 			} else if len(changes) > 0 {
 				superseded = append(superseded, old)
@@ -104,6 +110,11 @@ func (s *session) checkStored(part *part) (superseded []results.Trial, err error
 		}
 	}
 	return superseded, nil
+}
+
+func hasScores(t results.Trial) bool {
+	rows, err := t.Rows()
+	return err != nil || slices.ContainsFunc(rows, func(r results.Row) bool { return r.Status == results.StatusOK })
 }
 
 // fixedRoles returns the simulated user's and the grader's models, where other has them too.
@@ -178,7 +189,7 @@ func (s *session) storeTrial(t results.Trial) (results.Trial, error) {
 
 // supersede moves a trial out of the comparison, with nothing lost.
 func (s *session) supersede(old results.Trial) error {
-	if old.Memory == nil {
+	if !exists(filepath.Join(old.Dir, "episodes")) {
 		return os.RemoveAll(old.Dir) // it holds only its settings
 	}
 	// At the same depth, so that the path to its memory still holds.
@@ -189,7 +200,7 @@ func (s *session) supersede(old results.Trial) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
-	s.rt.warn("%s gets a new memory, so its results with the old one move to %s", old.Arm, to)
+	s.rt.warn("%s has another memory or model now, so its earlier episodes move to %s", old.Arm, to)
 	return os.Rename(old.Dir, to)
 }
 
@@ -210,7 +221,18 @@ func (s *session) forgetTrials(part *part, a *arm) error {
 }
 
 // A change is a setting that differs from the stored one.
-type change struct{ name, was, now string }
+type change struct {
+	name, was, now string
+	model          string // the model that the setting belonged to, if any
+}
+
+// binding leaves out the changes to a model that has never answered, so that a mistyped name can be
+// corrected with nothing lost.
+func (s *session) binding(changes []change) []change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
+		return c.model != "" && isModel(c.model) && s.Replay == nil && !s.ledger.Answered(c.model)
+	})
+}
 
 // refused returns the changes other than those that extend the arm's build.
 func (a *arm) refused(changes []change) []change {
@@ -241,7 +263,11 @@ func differences(old, now any) (changes []change) {
 	}
 	for _, name := range slices.Compact(names) {
 		if was[name] != is[name] {
-			changes = append(changes, change{name, describe(was, name), describe(is, name)})
+			c := change{name: name, was: describe(was, name), now: describe(is, name)}
+			if strings.Contains(name, "models.") {
+				_ = json.Unmarshal([]byte(was[name[:strings.LastIndex(name, ".")]+".name"]), &c.model) // a new role had none
+			}
+			changes = append(changes, c)
 		}
 	}
 	return changes

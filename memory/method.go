@@ -23,6 +23,8 @@ type Method struct {
 	Advisor Advisor
 	// Prompts names the folders of prompts that it uses, so that a run is not resumed with others.
 	Prompts []string
+	// Roles names the roles of its own that it asks [Models.For] about, which users may give a model.
+	Roles []string
 }
 
 // A Builder makes a memory. Resuming a build is running it again, so Build must be deterministic:

@@ -23,7 +23,8 @@ func (a *app) analyzeCommand() *cli.Command {
 		Usage:     "say whether each memory helped, from run folders and CSV files",
 		ArgsUsage: "[DIR|CSV ...]",
 		Description: "Reads runs/ by default, finished or not. A CSV has the columns\n" +
-			"benchmark,suite,method,trial,sample_id,outcome and, if you like, value and model.",
+			"benchmark,suite,method,trial,sample_id,outcome and, if you like, value and model.\n\n" +
+			"Example:\n  agentrt analyze runs --html report.html",
 		Flags: []cli.Flag{
 			jsonFlag(),
 			&cli.StringFlag{Name: "format", Value: "table", Usage: "print a table, markdown, latex or json"},

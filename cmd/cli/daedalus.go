@@ -22,6 +22,7 @@ import (
 func (a *app) daedalusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "daedalus", Usage: "check what DAEDALUS rests on: its lessons and its judge",
+		Description: "Example:\n  agentrt daedalus agreement runs --model openai/gpt-5.4",
 		Subcommands: []*cli.Command{a.counterfactualCommand(), a.agreementCommand()},
 	}
 }

@@ -106,7 +106,7 @@ func modelFlags() []cli.Flag {
 		list("temperature", "sampling temperature, as `[ROLE=]NUMBER`"),
 		list("hosts", "pin an OpenRouter model, as `[ROLE=]HOST,HOST`"),
 		list("price", "dollars per million tokens, as `[MODEL=]INPUT,OUTPUT[,CACHED]`"),
-		number("attempts", "try a failing call `N` times", "8"),
+		number("attempts", "try a failing call `N` times", "9"),
 		text("prompts", "a `DIR` of prompts that replace the built-in ones; see `agentrt prompts`"),
 	)
 }

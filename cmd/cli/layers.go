@@ -122,7 +122,7 @@ func (d *draft) applyAll(stack []layer, defaultModel func() (string, error)) err
 			return err
 		}
 	}
-	if err := d.finishModels(defaultModel); err != nil {
+	if err := cmp.Or(d.checkRoles(), d.finishModels(defaultModel)); err != nil {
 		return err
 	}
 	if name := d.Models["agent"].Name; len(d.Arms) == 0 {

@@ -109,6 +109,24 @@ func (d *draft) perRole(setting string, values words, apply func(m *harness.Mode
 	return nil
 }
 
+// checkRoles refuses a role that nothing asks for, whose settings would otherwise change nothing.
+func (d *draft) checkRoles() error {
+	known := []string{memory.RoleAgent, memory.RoleAux, memory.RoleUser, memory.RoleJudge, memory.RoleEmbed, "reviewer"} // the last is memory audit's
+	for _, m := range d.rt.Methods {
+		known = append(known, m.Roles...)
+	}
+	roles := slices.Collect(maps.Keys(d.Models))
+	for _, a := range d.Arms {
+		roles = slices.AppendSeq(roles, maps.Keys(a.Models))
+	}
+	for _, role := range slices.Sorted(slices.Values(roles)) {
+		if !slices.Contains(known, role) && !strings.HasPrefix(role, memory.RoleJudge+"-") {
+			return input.Unknown("role", role, slices.Compact(slices.Sorted(slices.Values(known))))
+		}
+	}
+	return nil
+}
+
 // finishModels fills in the default model, the server and the prices.
 func (d *draft) finishModels(defaultModel func() (string, error)) (err error) {
 	main := d.Models[memory.RoleAgent]

@@ -83,7 +83,7 @@ func (s *setup) explain(err error, bill harness.Bill) error {
 	if !errors.Is(err, memory.ErrBudget) {
 		return err
 	}
-	return fmt.Errorf("%w\n%s of $%g is spent, and the rest cannot cover another call. Nothing is lost: repeat the command with a larger --budget to go on",
+	return fmt.Errorf("%w\n%s of $%g is spent, and the rest cannot cover another call beside any whose cost is unknown. Nothing is lost: repeat the command with a larger --budget to go on",
 		err, dollars(&bill.Spent), *cmp.Or(s.experiment.Budget, new(10.0)))
 }
 
@@ -131,6 +131,12 @@ func (a *app) printSummary(summary harness.Summary, asJSON bool) error {
 	var out strings.Builder
 	for _, m := range memories {
 		fmt.Fprintf(&out, "Memory of %s: %d lessons from %d episodes, built for %s\n  %s\n", strings.Join(m.Arms, ", "), m.Lessons, m.Episodes, dollars(m.Cost), shortPath(m.Path))
+		for _, note := range m.Notes[:min(len(m.Notes), 5)] {
+			fmt.Fprintf(&out, "  note: %.400s\n", note)
+		}
+		if len(m.Notes) > 5 {
+			fmt.Fprintf(&out, "  `agentrt memory show` has all %d notes\n", len(m.Notes))
+		}
 		if m.Generated != "" {
 			fmt.Fprintf(&out, "  its tasks, as a test set: --suite %s\n", m.Generated)
 		}

@@ -19,7 +19,7 @@ func (a *app) viewCommand() *cli.Command {
 		Name:        "view",
 		Usage:       "browse runs and memories, with transcripts side by side",
 		ArgsUsage:   "[DIR ...]",
-		Description: "Serves runs/ by default, to this machine only, until you press Ctrl-C. A run may still be going.",
+		Description: "Serves runs/ by default, to this machine only, until you press Ctrl-C. A run may still be going.\n\nExample:\n  agentrt view runs",
 		Flags: []cli.Flag{
 			&cli.UintFlag{Name: "port", Value: 7437, Usage: "listen on this port; 0 takes any free one", DefaultText: "7437, or a free one"},
 		},

@@ -72,16 +72,16 @@ func (b Builder) Compile(ctx context.Context, lab *memory.Lab, draft *memory.Dra
 	return nil
 }
 
-// blocking returns the failure, if any, that should stop the build. One that is particular to an
-// episode does not. Nor does a provider that kept failing on one episode while it served others, but
-// on more it is an outage, and a memory with holes in it would understate the method.
+// blocking returns the failure, if any, that should stop the build. A model's unusable reply does not,
+// nor does a provider that fails on a few episodes while it serves the others. On more than a tenth
+// it is an outage, and a memory with such holes would understate the method.
 func blocking(failures []error) error {
-	outages := 0
+	allowed := min(max(len(failures)/10, 1), len(failures)-1)
 	for _, err := range failures {
 		switch kind := agent.FaultOf(err); {
-		case err == nil, errors.Is(err, memory.ErrUnusable), kind == agent.FaultRejected, kind == agent.FaultOverflow:
-		case kind == agent.FaultTransient && outages == 0 && len(failures) > 1:
-			outages++
+		case err == nil, errors.Is(err, memory.ErrUnusable):
+		case allowed > 0 && (kind == agent.FaultRejected || kind == agent.FaultOverflow || kind == agent.FaultTransient):
+			allowed--
 		default:
 			return err
 		}

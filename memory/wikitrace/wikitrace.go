@@ -13,7 +13,7 @@ func Methods() []memory.Method {
 	method := func(name, summary string, advisor Advisor, aliases ...string) memory.Method {
 		advisor.Similar = defaultSimilar
 		return memory.Method{
-			Name: name, Aliases: aliases, Summary: summary, Prompts: []string{"wikitrace", "memory"},
+			Name: name, Aliases: aliases, Summary: summary, Prompts: []string{"wikitrace", "memory"}, Roles: []string{"compiler"},
 			Builder: Builder{Lessons: defaultLessons, Attempts: defaultAttempts, InputBytes: defaultInput}, Advisor: advisor,
 		}
 	}

@@ -46,6 +46,8 @@ type Totals struct {
 	// CutOffMost at most.
 	CutOff     int
 	CutOffMost float64
+
+	answered map[string]bool // by model
 }
 
 // A Ledger is safe for concurrent use.
@@ -58,12 +60,15 @@ type Ledger struct {
 	calls    int64
 	inFlight int
 	reserved float64
-	changed  chan struct{} // closed when a call ends
+	// doubt is what calls that broke off, or reported no usage, may have cost since Open. It is held
+	// against the budget, since such calls could otherwise go on without end.
+	doubt   float64
+	changed chan struct{} // closed when a call ends
 }
 
 // Read sums up the ledger at path, which need not exist.
 func Read(path string) (totals Totals, lastCall int64, err error) {
-	totals.ByRole = map[string]float64{}
+	totals.ByRole, totals.answered = map[string]float64{}, map[string]bool{}
 	open := map[int64]float64{}
 	err = jsonl.Read(path, func(e Entry) error {
 		lastCall = max(lastCall, e.Call)
@@ -94,6 +99,7 @@ func (t *Totals) add(c Charge) {
 	}
 	if c.Cost == nil || *c.Cost > 0 || c.Usage != (agent.Usage{}) {
 		t.Calls++
+		t.answered[c.Model] = true
 	}
 }
 
@@ -122,11 +128,18 @@ func (l *Ledger) Totals() Totals {
 	return totals
 }
 
+// Answered reports whether the ledger holds a call that this model answered or billed.
+func (l *Ledger) Answered(model string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.totals.answered[model]
+}
+
 // Left returns the budget that has not been spent.
 func (l *Ledger) Left() float64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.budget - l.totals.Spent
+	return l.budget - l.totals.Spent - l.doubt
 }
 
 // A Hold is money reserved for one call. It must be settled or abandoned.
@@ -161,7 +174,7 @@ func (l *Ledger) hold(ctx context.Context, least, most, share float64) (float64,
 	const slack = 1e-12 // of floating point
 	for {
 		l.mu.Lock()
-		left, changed := l.budget-l.totals.Spent-l.reserved+slack, l.changed
+		left, changed := l.budget-l.totals.Spent-l.doubt-l.reserved+slack, l.changed
 		switch {
 		case most <= left || most == 0 || l.inFlight == 0 && least <= left:
 			amount := max(min(most, left), 0)
@@ -189,7 +202,11 @@ func (l *Ledger) hold(ctx context.Context, least, most, share float64) (float64,
 
 // Settle records what a call took, and frees its hold.
 func (l *Ledger) Settle(hold Hold, charge Charge) error {
-	l.release(hold, func(t *Totals) { t.add(charge) })
+	l.release(hold, func(t *Totals) {
+		if t.add(charge); charge.Cost == nil {
+			l.doubt += hold.Amount
+		}
+	})
 	return l.log.Write(Entry{Call: hold.Call, Charge: &charge})
 }
 
@@ -199,6 +216,7 @@ func (l *Ledger) Abandon(hold Hold) {
 		if hold.Amount > 0 {
 			t.CutOff++
 			t.CutOffMost += hold.Amount
+			l.doubt += hold.Amount
 		}
 	})
 }

@@ -95,7 +95,7 @@ func (m *Meter) charge(ctx context.Context, account Account, c Charge, size, out
 		m.learn(size, c.Cost)
 	case explained && (fault.Cost != nil || fault.Usage != agent.Usage{}):
 		c.Usage, c.Cost = fault.Usage, fault.Cost
-	case explained && fault.Status != 0 && hold.Amount > 0:
+	case explained && (fault.Status != 0 || fault.Unreached) && hold.Amount > 0:
 		c.Cost = new(0.0) // refused with no charge
 	default:
 		account.Abandon(hold)
