@@ -215,6 +215,7 @@ func (p *plan) estimateArm(part *part, a *arm) EstimateLine {
 		advice := 0
 		if a.method.Advisor != nil {
 			advice = min(t.advice, cmp.Or(a.MemoryTokens, t.advice))
+			t.ask(memory.RoleEmbed, n, agent.Usage{Input: t.growth})
 		}
 		t.episodes(n, advice, len(part.tasks) > 0 && len(part.tasks[0].Conditions) > 0)
 		t.single(servedBy(a.models, a.needs.Role), n*a.needs.Calls)

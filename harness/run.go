@@ -144,7 +144,7 @@ func (s *session) test(ctx context.Context, part *part, memories map[string]*mem
 	}
 	s.report(func(p *Progress) { *p = progress })
 
-	t := &testing{session: s, part: part, forecast: s.forecast(part, part.arms[0].models)}
+	t := &testRound{session: s, part: part, forecast: s.forecast(part, part.arms[0].models)}
 	slices.SortStableFunc(columns, func(a, b *column) int { return a.Trial.Trial - b.Trial.Trial })
 	// Tasks that ended in error come last, so that failing again they cannot hold up the others.
 	for _, retrying := range []bool{false, true} {
@@ -164,7 +164,8 @@ func (s *session) test(ctx context.Context, part *part, memories map[string]*mem
 	return int(t.failed.Load()), context.Cause(ctx)
 }
 
-type testing struct {
+// A testRound plays one comparison's test episodes.
+type testRound struct {
 	*session
 	part     *part
 	forecast *forecast
@@ -175,7 +176,7 @@ type testing struct {
 // start begins one task in every arm of a trial, and returns once all have a place in the pool. Their
 // rows are written together when the last has ended, so a run that stops holds complete pairs. An
 // episode that ended before such a stop is found by its transcript, and not played again.
-func (t *testing) start(ctx context.Context, task envs.Task, columns []*column) {
+func (t *testRound) start(ctx context.Context, task envs.Task, columns []*column) {
 	columns = slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return c.done[task.ID] })
 	rows := make([]results.Row, len(columns))
 	var unplayed []int
@@ -219,12 +220,12 @@ func (t *testing) start(ctx context.Context, task envs.Task, columns []*column) 
 	})
 }
 
-func (t *testing) job(c *column, task envs.Task) job {
+func (t *testRound) job(c *column, task envs.Task) job {
 	name := path.Join(t.part.trialDir(c.arm, c.Trial.Trial), "episodes", fileName(task.ID))
 	return t.part.job(name, c.arm.models, memory.Attempt{Task: task, Memory: c.memory, Method: c.arm.Method, Settings: c.arm.advise, MemoryTokens: c.arm.MemoryTokens})
 }
 
-func (t *testing) write(rows []results.Row, columns []*column) {
+func (t *testRound) write(rows []results.Row, columns []*column) {
 	whole := !slices.ContainsFunc(rows, func(r results.Row) bool { return r.Status == "" })
 	for i, row := range rows {
 		if row.Status == results.StatusError {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -106,7 +107,13 @@ func (rt *Runtime) matchEnv(ctx context.Context, want spec) (envs.Env, error) {
 			missing = cmp.Or(missing, err)
 			continue
 		}
-		changes := differences(env.Info().Version, want.EnvVersion)
+		// An installed copy may know more of itself, such as its release, than the run's --data does.
+		have := maps.Clone(env.Info().Version)
+		maps.DeleteFunc(have, func(key, _ string) bool {
+			_, named := want.EnvVersion[key]
+			return !named
+		})
+		changes := differences(have, want.EnvVersion)
 		if len(changes) == 0 {
 			return env, nil
 		}

@@ -169,4 +169,4 @@ func (a *app) printf(format string, args ...any) error {
 	return err
 }
 
-func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
+func jsonFlag() cli.Flag { return toggle("json", "print JSON") }

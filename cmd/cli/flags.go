@@ -21,7 +21,14 @@ func number(name, usage, unset string) cli.Flag {
 }
 
 func list(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringSliceFlag{Name: name, Usage: usage, Aliases: aliases}
+	return listFlag{&cli.StringSliceFlag{Name: name, Usage: usage, Aliases: aliases}}
+}
+
+// A listFlag may be repeated. Its help says so in a word, where the library would print the flag twice.
+type listFlag struct{ *cli.StringSliceFlag }
+
+func (f listFlag) String() string {
+	return text(f.Name, f.Usage+" (repeatable)", f.Aliases...).String()
 }
 
 func toggle(name, usage string) cli.Flag {
@@ -38,7 +45,7 @@ func category(name string, flags ...cli.Flag) []cli.Flag {
 			f.Category = name
 		case *cli.Float64Flag:
 			f.Category = name
-		case *cli.StringSliceFlag:
+		case listFlag:
 			f.Category = name
 		case *cli.BoolFlag:
 			f.Category = name
@@ -73,7 +80,7 @@ func trainFlags() []cli.Flag {
 
 func methodFlags() []cli.Flag {
 	return category("Methods",
-		list("method", "the `METHODS` or arms, with commas (default: no-memory,wikitrace)"),
+		list("method", "the `METHODS` or arms, with commas; by default no-memory,wikitrace"),
 		list("memory", "use this memory folder or bank file and build none: `[METHOD=]PATH`", "corpus"),
 		list("build", "a builder's setting, as `KEY=VALUE`"),
 		list("advise", "an advisor's setting, as `KEY=VALUE`"),
@@ -99,7 +106,7 @@ func modelFlags() []cli.Flag {
 		text("base-url", "the `URL` of an OpenAI-compatible server, for --model and every model named with no provider"),
 		text("aux-model", "the `MODEL` that builds memories and judges (default: --model)"),
 		text("user-model", "the simulated user's `MODEL` (default: --model)"),
-		list("judge-model", "the grader's `MODEL`; repeat it for a vote across models (default: --aux-model)"),
+		list("judge-model", "the grader's `MODEL`, by default --aux-model; several vote"),
 		text("embed-model", "the embedding `MODEL` for similarity (default: none, so BM25)"),
 		list("effort", "reasoning effort, as `[ROLE=]LEVEL`; the role defaults to agent"),
 		list("max-output", "the cap on a reply, as `[ROLE=]TOKENS`"),
@@ -113,7 +120,7 @@ func modelFlags() []cli.Flag {
 
 func sandboxFlags() []cli.Flag {
 	return category("Sandbox",
-		text("sandbox", "the back end: `auto`, docker or bwrap (default: auto, which prefers Docker)"),
+		text("sandbox", "the back end's `NAME`: auto, docker or bwrap (default: auto, which prefers Docker)"),
 		text("image", "Docker's `IMAGE` for the agent's shell (default: AGENTRT_IMAGE, or a stock Debian)"),
 		text("command-timeout", "the `DURATION` after which a shell command is killed (default: 90s)"),
 	)
@@ -135,7 +142,7 @@ func spendFlags() []cli.Flag {
 		text("budget", "the most that the run folder may spend, in `USD`, or none (default: 10)"),
 		number("concurrency", "run `N` episodes and calls at once", "4"),
 		text("config", "a YAML `FILE` of settings; flags beat it"),
-		toggle("json", "print JSON"),
+		jsonFlag(),
 	)
 }
 
@@ -168,6 +175,6 @@ func flagSettings(c *cli.Context) (s settings, err error) {
 }
 
 func isList(flag cli.Flag) bool {
-	_, ok := flag.(*cli.StringSliceFlag)
+	_, ok := flag.(listFlag)
 	return ok
 }

@@ -48,6 +48,11 @@ func findMemories(dirs ...string) (found []string, err error) {
 		dirs = []string{"runs"}
 	}
 	for _, dir := range dirs {
+		if info, err := os.Stat(dir); err != nil {
+			return nil, input.Errorf("%w; name a memory's folder, or a run folder", err)
+		} else if !info.IsDir() {
+			return nil, input.Errorf("%s is a file, and a memory is a folder; `agentrt run --memory FILE` keeps a bank file as one, in its run folder", dir)
+		}
 		err := fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
 			if err != nil || !d.IsDir() {
 				return err

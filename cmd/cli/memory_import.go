@@ -43,13 +43,16 @@ func flagsWithout(flags []cli.Flag, names ...string) []cli.Flag {
 
 // imported is what an import came to.
 type imported struct {
-	Path     string   `json:"path"` // empty for a dry run
-	Digest   string   `json:"digest"`
-	Parent   string   `json:"parent,omitempty"`
-	Lessons  int      `json:"lessons"`
-	Episodes int      `json:"episodes"`
-	Added    int      `json:"added"`
-	Judged   int      `json:"judged"`
+	Path     string `json:"path"` // empty for a dry run
+	Digest   string `json:"digest"`
+	Parent   string `json:"parent,omitempty"`
+	Lessons  int    `json:"lessons"`
+	Episodes int    `json:"episodes"`
+	Added    int    `json:"added"`
+	Judged   int    `json:"judged"`
+	// Passed and Failed count the outcomes that the logs and labels give.
+	Passed   int      `json:"passed"`
+	Failed   int      `json:"failed"`
 	Known    int      `json:"known"`
 	Masked   int      `json:"secrets_masked"`
 	Problems []string `json:"problems"`
@@ -83,8 +86,13 @@ func (a *app) importLogs(c *cli.Context) error {
 	}
 	result := imported{Added: len(im.Records), Known: im.Known, Masked: im.Masked, Problems: []string{}}
 	for _, r := range im.Records {
-		if !r.Graded {
+		switch {
+		case !r.Graded:
 			result.Judged++
+		case r.Success:
+			result.Passed++
+		default:
+			result.Failed++
 		}
 	}
 	m, bill := parent, harness.Bill{}
@@ -121,7 +129,8 @@ func (a *app) importLogs(c *cli.Context) error {
 }
 
 func (r imported) String() string {
-	text := fmt.Sprintf("New conversations: %d (%d for a judge to grade). Already known: %d. Left out: %d. Secrets masked: %d.\n", r.Added, r.Judged, r.Known, len(r.Problems), r.Masked)
+	text := fmt.Sprintf("New conversations: %d (%d passed, %d failed, %d for a judge to grade). Already known: %d. Left out: %d. Secrets masked: %d.\n",
+		r.Added, r.Passed, r.Failed, r.Judged, r.Known, len(r.Problems), r.Masked)
 	if r.Path == "" {
 		return text
 	}

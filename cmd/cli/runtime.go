@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -67,6 +68,10 @@ func readDotenv() (map[string]string, error) {
 	}
 	values, err := godotenv.Unmarshal(text)
 	if err == nil {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			upper := strings.ToUpper(name)
+			values[upper] = cmp.Or(values[upper], values[name])
+		}
 		return values, nil
 	}
 	// The parser's own message quotes the file, keys and all.

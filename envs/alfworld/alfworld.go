@@ -35,7 +35,7 @@ const (
 func Kind() envs.Kind {
 	return envs.Kind{
 		Info:    info(),
-		Summary: "household tasks in a text game, played natively",
+		Summary: "Household tasks in a text game, played natively",
 		Load:    load,
 		Install: install,
 	}

@@ -215,7 +215,8 @@ func TestServersThatDoNotStart(t *testing.T) {
 func TestFaultyFiles(t *testing.T) {
 	const task = "tasks:\n- {id: a, instruction: x, conditions: [y]"
 	for text, want := range map[string]string{
-		"":                                        "command is missing",
+		"":                                        "the file is empty",
+		"{}":                                      "command is missing",
 		"comand: [x]":                             `did you mean "command"`,
 		"command: python server.py":               "must be a list",
 		`{"mcpServers": {}}`:                      "client's configuration",

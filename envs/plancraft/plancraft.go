@@ -51,7 +51,7 @@ func Kind() envs.Kind {
 			Requirements: requirements,
 			Setup:        `python3 -c 'import plancraft.simple, plancraft.environment.planner, plancraft.environment.search'`,
 		},
-	}.Kind("crafting Minecraft items from an inventory, in text")
+	}.Kind("Crafting Minecraft items from an inventory, in text")
 	load := kind.Load
 	kind.Load = func(ctx context.Context, source envs.Source, backend sandbox.Backend) (envs.Env, error) {
 		bridged, err := load(ctx, source, backend)

@@ -59,7 +59,7 @@ func adapter() bridge.Adapter {
 
 // Kind returns the env as commands offer it.
 func Kind() envs.Kind {
-	kind := adapter().Kind("science experiments in a text simulator")
+	kind := adapter().Kind("Science experiments in a text simulator")
 	kind.Load = load
 	return kind
 }

@@ -31,7 +31,7 @@ func Kind() envs.Kind {
 	return envs.Kind{
 		Info:    published(),
 		Aliases: []string{"tau3"},
-		Summary: "tau2-bench retail: serve a simulated customer under a store's policy",
+		Summary: "A simulated customer, served under a store's policy: tau2-bench's retail domain",
 		Install: install,
 		Load: func(_ context.Context, source envs.Source, _ sandbox.Backend) (envs.Env, error) {
 			e, err := load(source)

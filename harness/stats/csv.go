@@ -14,6 +14,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/agentrt-go/agentrt/internal/input"
 )
 
@@ -146,7 +148,7 @@ func (h header) cell(cells []string, column int) string {
 	if i < 0 || i >= len(cells) {
 		return ""
 	}
-	text := strings.TrimSpace(cells[i])
+	text := norm.NFC.String(strings.TrimSpace(cells[i]))
 	if len(text) > 1 && text[0] == '\'' && strings.ContainsRune("=+-@", rune(text[1])) {
 		return text[1:]
 	}

@@ -66,6 +66,10 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 			t.Errorf("%s: got\n%s\nwant\n%s", name, got, want)
 		}
 	}
+	accented := replaced("retail", "caf\u00e9")
+	if result(strings.Replace(accented, "\u00e9", "e\u0301", 1)) != result(accented) {
+		t.Error("two spellings of one accent made two suites")
+	}
 }
 
 func TestBadCSVNamesTheLineAndCause(t *testing.T) {

@@ -141,6 +141,28 @@ func TestFlagsBeatTheConfigHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestADryRunNamesTheEmbedder(t *testing.T) {
+	agentrt(t, 0, "run", "--model", "openai/gpt-5.4", "--embed-model", "openai/text-embedding-3-small", "--dry-run", "--out", t.TempDir()).
+		says(t, "openai/text-embedding-3-small")
+}
+
+func TestDotenvAsItIsTyped(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, text := range []string{"OPENAI_API_KEY=sk-1", "\uFEFF# keys\r\n\r\nexport OPENAI_API_KEY = \"sk-1\"\r\n", "openai_api_key=sk-1\n"} {
+		if err := os.WriteFile(".env", []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if r := agentrt(t, 0, "run", "--dry-run"); strings.Contains(r.stdout+r.stderr, "OPENAI_API_KEY") {
+			t.Errorf("%q: %v", text, r)
+		}
+	}
+}
+
+func TestAFileIsNotAMemory(t *testing.T) {
+	agentrt(t, 2, "memory", "show", "../../memory/daedalus/testdata/bank.json").says(t, "is a file", "--memory FILE")
+	agentrt(t, 2, "memory", "show", "no-such-folder").says(t, "no-such-folder: no such file")
+}
+
 func TestAnOutputThatCannotBeWritten(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(file, nil, 0o400); err != nil {

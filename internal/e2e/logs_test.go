@@ -93,7 +93,7 @@ func TestImportMasksResumesAndPaysOnlyForWhatIsNew(t *testing.T) {
 	log := putText(t, dir, "a.jsonl", deployLog(1, key)+"{broken\n"+deployLog(2, "ann")+deployLog(3, "bob"))
 	command := slices.Concat([]string{"memory", "import", "--out", out, log, "--labels", putText(t, dir, "l.csv", "id,success\nchat-1,no\nchat-2,yes\n")}, unboxed(t, model))
 
-	agentrt(t, 0, append(command, "--dry-run")...).says(t, "New conversations: 3 (1 for a judge to grade)", "a.jsonl, line 2", "Secrets masked: 1")
+	agentrt(t, 0, append(command, "--dry-run")...).says(t, "New conversations: 3 (1 passed, 1 failed, 1 for a judge to grade)", "a.jsonl, line 2", "Secrets masked: 1")
 	agentrt(t, 3, append(command, "--budget", "0.02", "--concurrency", "1")...).says(t, "larger --budget")
 	agentrt(t, 0, command...).says(t, "3 lessons from 3 episodes")
 	first := memoryAt(t, out)

@@ -41,7 +41,9 @@ func ReadSettings(path string, into any) error {
 		return err
 	}
 	data, err := YAMLToJSON(text)
-	if err == nil {
+	if err == nil && string(data) == "null" {
+		err = errors.New("the file is empty") // going on with the defaults would pay for another experiment
+	} else if err == nil {
 		err = Settings(data, into)
 	}
 	if err != nil {
@@ -50,10 +52,18 @@ func ReadSettings(path string, into any) error {
 	return nil
 }
 
-// YAMLToJSON converts one YAML document.
+// YAMLToJSON converts one YAML or JSON document.
 func YAMLToJSON(text string) ([]byte, error) {
 	var tree any
-	if err := yaml.Unmarshal([]byte(text), &tree); err != nil {
+	switch err := yaml.Unmarshal([]byte(text), &tree); {
+	case err == nil:
+	case errors.As(err, new(*yaml.TypeError)): // such as a key given twice
+		return nil, Errorf("%w", err)
+	case json.Valid([]byte(text)): // YAML lacks some of JSON's escapes
+		return []byte(text), nil
+	case strings.Contains(text, "\n\t"):
+		return nil, Errorf("%w; YAML is indented with spaces, never tabs", err)
+	default:
 		return nil, Errorf("%w", err)
 	}
 	data, err := json.Marshal(tree)
