@@ -139,7 +139,7 @@ type tally struct {
 // ask counts n calls of a role.
 func (t *tally) ask(role string, n int, usage agent.Usage) {
 	m := t.models[role]
-	if n == 0 || !isModel(m.Name) {
+	if n == 0 || m.Name == "" || !isModel(m.Name) {
 		return
 	}
 	t.calls, t.used[role] = t.calls+n, m.Name

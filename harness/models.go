@@ -94,8 +94,9 @@ func (s *switchboard) resolve(shared, own map[string]Model) (map[string]Model, e
 		delete(models, memory.RoleEmbed)
 	}
 	aux := models[memory.RoleAux]
-	for _, role := range sortedKeys(models) {
-		m := models[role].or(aux)
+	for _, role := range sortedKeys(models) { // so a family comes before its members
+		family, _, _ := strings.Cut(role, "-")
+		m := models[role].or(models[family].or(aux))
 		if isModel(m.Name) {
 			l, err := s.line(m)
 			if err != nil {

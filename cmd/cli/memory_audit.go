@@ -31,7 +31,7 @@ func (a *app) auditCommand() *cli.Command {
 			number("episodes", "play at most `N` episodes", "enough to find 10 points, or what the budget buys"),
 			&cli.Float64Flag{Name: "fdr", Usage: "the `SHARE` of verdicts that may be false, on average", Value: audit.DefaultFDR},
 			toggle("review", "play no episodes: have a model check each lesson against its evidence and the other lessons"),
-			text("train-suite", "the `SUITE` or file of generated tasks to play (default: the memory's own practice tasks, or the env's training suite)"),
+			text("train-suite", "the `SUITE` or file of generated tasks to play (default: the memory's own practice tasks, or the training suite that it came from)"),
 			number("train-limit", "play `N` of its tasks, spread over their types", "all"),
 		)),
 		Action: a.audit,
@@ -48,8 +48,9 @@ func (a *app) audit(c *cli.Context) error {
 	}
 	defer s.close()
 	comparison, lessons := &s.experiment.Comparisons[0], len(s.Memory.Lessons)
+	tested := comparison.Suite
 	comparison.Suite, comparison.Tasks, comparison.Limit = "", nil, 0
-	if own := s.Memory.Dir + ".tasks.json"; comparison.TrainSuite == "" && isFile(own) {
+	if own := ownTasks(s.Memory); comparison.TrainSuite == "" && isFile(own) {
 		comparison.TrainSuite = own
 	}
 	one, err := s.estimateOne(c.Context)
@@ -80,7 +81,7 @@ func (a *app) audit(c *cli.Context) error {
 
 	var report audit.Report
 	done, err := s.rt.Study(c.Context, s.experiment, func(ctx context.Context, lab *memory.Lab, _ []envs.Task) (err error) {
-		if err := refuseTestTasks(ctx, lab); err != nil {
+		if err := audit.KeepOffTests(ctx, lab, s.Memory, audit.Choice{Test: tested, Train: comparison.TrainSuite, Limit: comparison.TrainLimit}); err != nil {
 			return err
 		}
 		if !c.IsSet("episodes") { // a resumed audit keeps its size, whatever is left of the budget
@@ -136,19 +137,8 @@ func describeReach(d audit.Design, lessons int) string {
 	return text
 }
 
-func refuseTestTasks(ctx context.Context, lab *memory.Lab) error {
-	info := lab.Env.Info()
-	if info.Test == "" {
-		return nil
-	}
-	test, _ := lab.Env.Tasks(ctx, info.Test) // the data need not hold that suite
-	for _, task := range test {
-		if slices.ContainsFunc(lab.Tasks, func(t envs.Task) bool { return t.ID == task.ID }) {
-			return input.Errorf("an audit never plays test tasks, and %s is in the test suite %s: choose another --train-suite, or use `agentrt memory explain` on one task", task.ID, info.Test)
-		}
-	}
-	return nil
-}
+// ownTasks is where the tasks that a memory's builder wrote are kept, if it wrote any.
+func ownTasks(m *memory.Memory) string { return m.Dir + ".tasks.json" }
 
 func describeAudit(m *memory.Memory, r audit.Report) string {
 	const mostUnknown = 10

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -67,7 +70,7 @@ func (a *app) forget(c *cli.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := change.Findings.Save(child); err != nil {
+		if err := errors.Join(change.Findings.Save(child), inheritTasks(m, child)); err != nil {
 			return err
 		}
 		verb = "Forgot"
@@ -79,6 +82,17 @@ func (a *app) forget(c *cli.Context) error {
 		}{dir, change})
 	}
 	return a.printf("%s %s", verb, describeChange(m, change, dir))
+}
+
+// inheritTasks gives a new version the generated tasks of its parent, which are what an audit plays.
+func inheritTasks(parent, child *memory.Memory) error {
+	tasks, err := os.ReadFile(ownTasks(parent))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.WriteFile(ownTasks(child), tasks, 0o644)
 }
 
 func inside(parent, path string) bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -218,7 +219,7 @@ func (t *trial) play(ctx context.Context, pairs []pair) error {
 			inFirst[i] = append(inFirst[i], random.IntN(2) == 0)
 		}
 	}
-	refused := make([]bool, 2*len(pairs))
+	marks, refused := make([]lasting.Mark, 2*len(pairs)), make([]error, 2*len(pairs))
 	passed, err := memory.Wave(2*len(pairs), func(i int) (bool, error) {
 		p, second := pairs[i/2], i%2 == 1
 		var shown []string
@@ -227,17 +228,28 @@ func (t *trial) play(ctx context.Context, pairs []pair) error {
 				shown = append(shown, l.ID)
 			}
 		}
-		e, err := t.lab.Solve(ctx, fmt.Sprintf("audit/%d-%04d-%c", p.round+1, p.number, "ab"[i%2]), t.attempt(t.lab.Tasks[p.task], shown))
-		if refused[i] = agent.FaultOf(err) == agent.FaultRejected && ctx.Err() == nil; refused[i] {
+		key, attempt := fmt.Sprintf("audit/%d-%04d-%c", p.round+1, p.number, "ab"[i%2]), t.attempt(t.lab.Tasks[p.task], shown)
+		marks[i] = lasting.Mark{Journal: t.lab, Key: key, Input: []any{attempt, t.Memory.Digest, shown}}
+		if refused[i] = marks[i].GivenUp(ctx); refused[i] != nil {
 			return false, nil
+		}
+		e, err := t.lab.Solve(ctx, key, attempt)
+		if agent.FaultOf(err) == agent.FaultRejected && ctx.Err() == nil {
+			refused[i], err = err, nil
 		}
 		return e.Success, err
 	})
+	served := slices.Contains(refused, nil) // if not, the settings are at fault, and may be mended
+	for i, fault := range refused {
+		if err == nil && fault != nil && served {
+			err = marks[i].GiveUp(ctx, fault)
+		}
+	}
 	if err != nil {
 		return err
 	}
 	for i, p := range pairs {
-		if refused[2*i] || refused[2*i+1] {
+		if refused[2*i] != nil || refused[2*i+1] != nil {
 			t.report.Refused++
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
 )
@@ -65,7 +66,7 @@ func Review(ctx context.Context, lab *memory.Lab, m *memory.Memory) (Reading, er
 	for lessons := range slices.Chunk(m.Lessons, 4*wave) { // each holds its evidence while it waits
 		opinions, err := memory.Wave(len(lessons), func(i int) (Opinion, error) {
 			o, err := review(ctx, lab, m, lessons[i])
-			if kind := agent.FaultOf(err); errors.Is(err, memory.ErrUnusable) || kind == agent.FaultRejected || kind == agent.FaultOverflow {
+			if lasting.Is(err) {
 				o, err = Opinion{Label: Unreviewed, Reason: err.Error()}, context.Cause(ctx)
 			}
 			o.Lesson = lessons[i].ID

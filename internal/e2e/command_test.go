@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/cmd/cli"
+	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/testenv"
 	"github.com/agentrt-go/agentrt/internal/testgames"
@@ -141,9 +142,21 @@ func TestFlagsBeatTheConfigHoweverItIsSaved(t *testing.T) {
 	}
 }
 
-func TestADryRunNamesTheEmbedder(t *testing.T) {
-	agentrt(t, 0, "run", "--model", "openai/gpt-5.4", "--embed-model", "openai/text-embedding-3-small", "--dry-run", "--out", t.TempDir()).
-		says(t, "openai/text-embedding-3-small")
+func TestADryRunNamesAndPricesEveryModel(t *testing.T) {
+	for flags, want := range map[string]string{
+		"--method wikitrace": "map[agent:openai/gpt-5.4-mini]",
+		"--method wikitrace --embed-model openai/text-embedding-3-small": "map[agent:openai/gpt-5.4-mini embed:openai/text-embedding-3-small]",
+		"--method autoguide --effort agent-context=low":                  "map[agent:openai/gpt-5.4-mini agent-context:openai/gpt-5.4-mini]",
+	} {
+		args := strings.Fields("run --model openai/gpt-5.4-mini --aux-model openai/gpt-5.4 --dry-run --json " + flags)
+		var estimate harness.Estimate
+		if err := json.Unmarshal([]byte(agentrt(t, 0, append(args, "--out", t.TempDir())...).stdout), &estimate); err != nil {
+			t.Fatal(err)
+		}
+		if tests := estimate.Lines[len(estimate.Lines)-1]; fmt.Sprint(tests.Models) != want || tests.Cost == nil || tests.Cost.Low <= 0 {
+			t.Errorf("%s: %+v", flags, tests)
+		}
+	}
 }
 
 func TestDotenvAsItIsTyped(t *testing.T) {

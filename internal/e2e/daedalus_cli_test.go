@@ -67,6 +67,15 @@ func TestDaedalusCommands(t *testing.T) {
 		}
 	})
 
+	t.Run("a new version keeps the tasks", func(t *testing.T) {
+		mended := filepath.Join(t.TempDir(), "mended")
+		daedalusCommand(t, 0, []string{"memory", "forget", out, "insight-0001", "--out", mended})
+		want, _ := os.ReadFile(tasks)
+		if got, err := os.ReadFile(mended + ".tasks.json"); err != nil || string(got) != string(want) {
+			t.Errorf("%v: %s", err, got)
+		}
+	})
+
 	t.Run("agreement", func(t *testing.T) {
 		command, file := []string{"daedalus", "agreement", out}, filepath.Join(t.TempDir(), "conditions.yaml")
 		write := func(id string) []string {

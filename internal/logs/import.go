@@ -3,7 +3,6 @@ package logs
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/judge"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/internal/secrets"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/wikitrace"
@@ -182,10 +182,10 @@ func (im *Import) grade(ctx context.Context, lab *memory.Lab, records []Record) 
 		return failure, nil
 	})
 	for i, r := range records {
-		switch err, kind := failures[i], agent.FaultOf(failures[i]); {
+		switch err := failures[i]; {
 		case err == nil:
 			episodes = append(episodes, r.Episode)
-		case errors.Is(err, memory.ErrUnusable), kind == agent.FaultRejected, kind == agent.FaultOverflow:
+		case lasting.Is(err):
 			im.Problems = append(im.Problems, fmt.Errorf("%s: it has no outcome: %w", r.Place, err))
 		default:
 			return nil, err

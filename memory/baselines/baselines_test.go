@@ -162,6 +162,20 @@ func TestPrepingLearnsOnlyFromFeasibleTasks(t *testing.T) {
 	equal(t, "lessons from successes", texts(open().build(t, b).Lessons), "[Look first. From 5 4. From 5 5.]")
 }
 
+func TestARefusedAttemptDoesNotBlockPreping(t *testing.T) {
+	s := &stage{script: script{
+		"You propose":  agenttest.Together(agenttest.Call("propose_task", values{"task": "forbidden"}), agenttest.Call("propose_task", values{"task": "fine"})),
+		"You validate": values{"feasibility": 5, "completion": 5},
+		"You diagnose": diagnosis,
+		"You curate":   adding("apis", "Learnt."),
+	}}
+	b, _ := stock[preping, whole]("preping")
+	b.Cycles, b.CycleTasks = 1, 2
+	m := s.build(t, b)
+	equal(t, "lessons", texts(m.Lessons), "[Learnt.]")
+	holds(t, strings.Join(m.Notes, "\n"), "The task proposed-01-01", "was left out: filtered")
+}
+
 func TestAnOutageStopsABuildAndARefusalDoesNot(t *testing.T) {
 	for _, method := range Methods() {
 		for kind, stops := range map[agent.FaultKind]bool{agent.FaultTransient: true, agent.FaultFatal: true, agent.FaultRejected: false} {

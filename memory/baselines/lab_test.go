@@ -94,6 +94,9 @@ func (s *stage) Solve(_ context.Context, key string, a memory.Attempt) (memory.E
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attempts[key] = a
+	if strings.Contains(a.Task.Instruction, "forbidden") {
+		return memory.Episode{}, &agent.Fault{Kind: agent.FaultRejected, Message: "filtered"}
+	}
 	e := memory.Episode{Task: a.Task.ID, Goal: a.Task.ID + a.Task.Instruction, Advice: a.Advice}
 	if e.Success = strings.Contains(e.Goal, "easy"); s.passes != nil {
 		e.Success = s.passes(e.Goal, a.Advice)

@@ -22,10 +22,12 @@ type commission struct {
 	Summaries           []string
 }
 
+func (c commission) key() string { return fmt.Sprintf("preping/cycle-%02d", c.Cycle) }
+
 // propose has one cycle's tasks written. The proposer sits in a practice world, because that is
 // where most envs keep their documentation.
 func propose(ctx context.Context, w *workbench, c commission) ([]envs.Task, error) {
-	return memory.Do(ctx, w, fmt.Sprintf("preping/cycle-%02d", c.Cycle), []any{c, w.Prompts.Digest("preping")}, func(ctx context.Context, kit memory.Kit) (_ []envs.Task, err error) {
+	return memory.Do(ctx, w, c.key(), []any{c, w.Prompts.Digest("preping")}, func(ctx context.Context, kit memory.Kit) (_ []envs.Task, err error) {
 		kit.Stage.Host.Steps = 1000 // the env's own limit is meant for one task; turns bound the proposer
 		seat, err := kit.Stage.Open(ctx, w.Env, c.World)
 		if err != nil {

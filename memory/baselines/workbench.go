@@ -2,14 +2,13 @@ package baselines
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
 
-	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -48,7 +47,7 @@ func (w *workbench) question(key, role, prompt string, data values, episodes ...
 // the build go on. It returns any other: a memory with an outage's holes would understate its method.
 // It is safe for concurrent use.
 func (w *workbench) tolerate(what string, err error) error {
-	if kind := agent.FaultOf(err); kind != agent.FaultRejected && kind != agent.FaultOverflow && !errors.Is(err, memory.ErrUnusable) {
+	if !lasting.Is(err) {
 		return err
 	}
 	w.mu.Lock()

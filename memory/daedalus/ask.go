@@ -91,10 +91,3 @@ func bulleted(items []string) string { return "- " + strings.Join(items, "\n- ")
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// lasting reports whether err belongs to one piece of work, so that waiting would not mend it and
-// other work can go on.
-func lasting(err error) bool {
-	kind := agent.FaultOf(err)
-	return errors.Is(err, memory.ErrUnusable) || kind == agent.FaultRejected || kind == agent.FaultOverflow
-}

@@ -177,6 +177,24 @@ func TestExclude(t *testing.T) {
 	if len(draft.Lessons) != 1 || len(draft.Generated) != 2 || len(draft.Episodes) != 4 {
 		t.Errorf("a lesson that names an excluded part goes, and its task stays: %+v", draft)
 	}
+	draft = newFixture().build(t, small(1, func(b *Builder) { b.Ablation, b.Exclude = "A", []string{"two"} }))
+	if got := fmt.Sprint(lessonTexts(draft.Lessons)); got != "[SCOUTED one]" {
+		t.Errorf("one excluded lesson of a scout's left %s", got)
+	}
+}
+
+// counter is an env with a customer.
+type counter struct{ toy }
+
+func (counter) Info() envs.Info { return envs.Info{Name: "counter", User: true} }
+
+func TestALessonMayRestateAPolicy(t *testing.T) {
+	for env, want := range map[envs.Env]string{toy{}: "must not repeat", counter{}: "!must not repeat"} {
+		f := newFixture()
+		f.env = env
+		f.build(t, small(1))
+		contains(t, env.Info().Name, f.last("extractor"), want)
+	}
 }
 
 func TestSurveysMerge(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -41,21 +42,19 @@ func (l Learning) shape() Learning {
 func wave[T any](ctx context.Context, c *course, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
 	first, size := c.done+1, min(c.Wave, c.total-c.done)
 	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
-	mark := func(i int) string { return key(first+i) + "/given-up" }
+	mark := func(i int) lasting.Mark { return lasting.Mark{Journal: c.lab, Key: key(first + i), Input: input} }
 	errs, givenUp := make([]error, size), make([]bool, size)
 	results, _ := memory.Wave(size, func(i int) (result T, _ error) {
-		if givenUp[i] = journaled(ctx, c.lab, mark(i), input); !givenUp[i] {
+		if givenUp[i] = mark(i).GivenUp(ctx) != nil; !givenUp[i] {
 			result, errs[i] = work(ctx, first+i)
 		}
 		return result, nil
 	})
-	hopeless := (size > 1 || c.done == 0) && !slices.ContainsFunc(errs, func(err error) bool { return !lasting(err) })
+	hopeless := (size > 1 || c.done == 0) && !slices.ContainsFunc(errs, func(err error) bool { return !lasting.Is(err) })
 	for i, err := range errs {
 		name := fmt.Sprintf("%s task %d", c.kind, first+i)
-		if lasting(err) && !hopeless {
-			fault := err.Error()
-			_, err = memory.Do(ctx, c.lab, mark(i), input, func(context.Context, memory.Kit) (string, error) { return fault, nil })
-			givenUp[i] = true
+		if lasting.Is(err) && !hopeless {
+			err, givenUp[i] = mark(i).GiveUp(ctx, err), true
 		}
 		switch {
 		case err != nil:
@@ -70,14 +69,6 @@ func wave[T any](ctx context.Context, c *course, key func(int) string, shape any
 		c.done++
 	}
 	return nil
-}
-
-// journaled reports whether an answer is stored. Asking under a cancelled context starts no work.
-func journaled(ctx context.Context, j memory.Journal, key string, input any) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	cancel()
-	_, err := memory.Do(ctx, j, key, input, func(context.Context, memory.Kit) (string, error) { return "", ctx.Err() })
-	return err == nil
 }
 
 func (c *course) status() string {
@@ -143,7 +134,7 @@ func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
 	c.report("%s; consolidating", c.status())
 	bank, err := c.consolidate(ctx, raw)
 	switch {
-	case lasting(err):
+	case lasting.Is(err):
 		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so repeat the command with --build consolidation=FORM, for another of %s, %s, %s and %s",
 			err, mergeAll, mergeByPools, mergeDedup, mergeNone)
 	case err != nil:

@@ -3,10 +3,12 @@ package daedalus
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -32,6 +34,7 @@ func (b *build) practise(ctx context.Context, number int) (practice, error) {
 	p := practice{number: number}
 	if b.Ablation < "C" {
 		lessons, err := b.scout(ctx, practiceKey(number), b.world(number), number)
+		lessons = slices.DeleteFunc(lessons, b.outOfBounds) // one by one, as they are banked together
 		if p.verdict = noTask; len(lessons) > 0 {
 			p.verdict, p.variants = banked, []variant{{study: study{verdict: banked, lesson: bulleted(lessons)}}}
 		}
@@ -138,7 +141,7 @@ func (b *build) study(ctx context.Context, key string, p proposal) (study, error
 	if t.Cause == "spec_defect" {
 		s.verdict = faulty
 	}
-	if lasting(err) { // it stays too hard, as it would with no triage
+	if lasting.Is(err) { // it stays too hard, as it would with no triage
 		return s, nil
 	}
 	return s, err
@@ -171,7 +174,7 @@ func (b *build) rewriteGuidelines(ctx context.Context, p practice) error {
 	if len(list) > 0 {
 		b.guidelines = list
 	}
-	if lasting(err) {
+	if lasting.Is(err) {
 		b.notes = append(b.notes, fmt.Sprintf("The guidelines were not rewritten after practice task %d, as the model refused the request.", p.number))
 		return nil
 	}

@@ -140,7 +140,7 @@ func (l learner) extract(ctx context.Context, key string, attempts []memory.Epis
 	model := l.lab.Model(fmt.Sprintf("%s/lesson-%02d", key, len(attempts)), "extractor")
 	items, err := fitting(l.TraceBytes, func(limit int) ([]string, error) {
 		req, err := l.request("extractor", "extract", map[string]any{
-			"Episode": e, "Trace": memory.Render(e.Turns, limit), "Standing": agent.Clip(standing(attempts[0]), limit/3),
+			"Episode": e, "Trace": memory.Render(e.Turns, limit), "Standing": agent.Clip(l.standing(attempts[0]), limit/3),
 			"Attempt": len(attempts), "Failure": failures, "Failures": l.Failures, "CutOff": strings.HasSuffix(e.EndedBy, "_limit"),
 		})
 		if err != nil {
@@ -154,8 +154,12 @@ func (l learner) extract(ctx context.Context, key string, attempts []memory.Epis
 	return bulleted(items), err
 }
 
-// standing returns the instructions and hints of an attempt that had no lesson.
-func standing(e memory.Episode) string {
+// standing returns the instructions and hints of an attempt that had no lesson, which a lesson must
+// not repeat. With a customer to serve they are the policy, and a broken rule is the very lesson.
+func (l learner) standing(e memory.Episode) string {
+	if l.lab.Env != nil && l.lab.Env.Info().User {
+		return ""
+	}
 	if len(e.Turns) > 0 && e.Turns[0].Role == agent.RoleSystem {
 		return e.Turns[0].Content
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -135,7 +136,7 @@ func TestAnOverflowShortensTheAttempt(t *testing.T) {
 		limits = append(limits, limit)
 		return 0, &agent.Fault{Kind: agent.FaultOverflow}
 	})
-	if !lasting(err) || len(limits) != 4 || limits[3] != 1000 {
+	if !lasting.Is(err) || len(limits) != 4 || limits[3] != 1000 {
 		t.Errorf("tried %v, and gave %v", limits, err)
 	}
 }

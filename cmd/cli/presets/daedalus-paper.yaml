@@ -173,6 +173,8 @@ comparisons:
           - {<<: *automationbench, metric: pass^5, value: 0.029}
           - {<<: *automationbench, metric: cost, value: 0.7}
       - method: erl
+        models:
+          ranker: {name: openai/gpt-5.4, effort: high}
         published:
           - {<<: *automationbench, metric: msr, value: 0.334}
           - {<<: *automationbench, metric: pass^5, value: 0.157}

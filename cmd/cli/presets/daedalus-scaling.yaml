@@ -24,7 +24,6 @@ arms:
           - The prompts, the worked examples and the agent's loop are agentrt's own. Code is sent by a tool call.
           - AppWorld is PyPI's version 0.1.3.post1, and the paper's a later commit.
           - A smaller bank comes from the first N practice tasks, and in the paper from the first N that banked a lesson.
-          - The bank of 140 is planned as such, and in the paper extends that of 90.
       - {<<: *paper, metric: pass^5, value: 0.149}
   - method: daedalus
     build: &bank {wave: 3, rejections: 10, min_novelty: 0.05, exclude: [gmail, amazon]}

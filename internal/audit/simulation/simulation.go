@@ -5,7 +5,6 @@ package simulation
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"math"
@@ -96,8 +95,8 @@ func (j Journal) Solve(_ context.Context, key string, attempt memory.Attempt) (m
 }
 
 // Do implements [memory.Journal].
-func (Journal) Do(context.Context, string, any, func(context.Context, memory.Kit) (json.RawMessage, error)) (json.RawMessage, error) {
-	return nil, errors.New("a simulation has no models")
+func (Journal) Do(ctx context.Context, _ string, _ any, work func(context.Context, memory.Kit) (json.RawMessage, error)) (json.RawMessage, error) {
+	return work(ctx, memory.Kit{})
 }
 
 // A Score sums up the accusations made in some worlds.
