@@ -23,6 +23,8 @@ func TestReadSettings(t *testing.T) {
 		"arms: [{name: 1}]":                                     "in quotes",
 		"limit: 1\nlimit: 2":                                    "already defined",
 		"limit: [":                                              "line 1",
+		strings.Repeat("a: 1\n", 500_000):                       "limit of 5000 keys",
+		"":                                                      "is empty",
 		strings.Repeat("[", 1<<20):                              "depth",
 		strings.Repeat(" ", 5<<20):                              "limit of 4 MiB",
 	} {

@@ -54,11 +54,9 @@ func ReadSettings(path string, into any) error {
 
 // YAMLToJSON converts one YAML or JSON document.
 func YAMLToJSON(text string) ([]byte, error) {
-	var tree any
-	switch err := yaml.Unmarshal([]byte(text), &tree); {
+	var document yaml.Node
+	switch err := yaml.Unmarshal([]byte(text), &document); {
 	case err == nil:
-	case errors.As(err, new(*yaml.TypeError)): // such as a key given twice
-		return nil, Errorf("%w", err)
 	case json.Valid([]byte(text)): // YAML lacks some of JSON's escapes
 		return []byte(text), nil
 	case strings.Contains(text, "\n\t"):
@@ -66,11 +64,32 @@ func YAMLToJSON(text string) ([]byte, error) {
 	default:
 		return nil, Errorf("%w", err)
 	}
+	var tree any
+	if wide := tooWide(&document); wide != nil {
+		return nil, Errorf("line %d: a map has more than the limit of %d keys; check that it is the right file", wide.Line, maxKeys)
+	} else if err := document.Decode(&tree); err != nil {
+		return nil, Errorf("%.600s", err)
+	}
 	data, err := json.Marshal(tree)
 	if err != nil {
 		return nil, Errorf("keys must be text and numbers finite; put such a value in quotes: %w", err)
 	}
 	return data, nil
+}
+
+// maxKeys bounds one map, because the decoder compares each of its keys with every other.
+const maxKeys = 5000
+
+func tooWide(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
+		return node
+	}
+	for _, child := range node.Content {
+		if wide := tooWide(child); wide != nil {
+			return wide
+		}
+	}
+	return nil
 }
 
 func checkKeys(value any, t reflect.Type, path string) error {
