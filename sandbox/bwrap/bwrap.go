@@ -37,6 +37,7 @@ type host struct {
 	sizesScratch  bool // bubblewrap 0.7
 	bansNesting   bool // bubblewrap 0.8
 	countsPerUser bool // Linux 5.14 counts processes per user namespace, and so per sandbox
+	resetsSignals bool // coreutils 8.31
 }
 
 func inspectHost() (h host, err error) {
@@ -56,6 +57,7 @@ func inspectHost() (h host, err error) {
 	var major, minor int
 	_, _ = fmt.Sscanf(string(release), "%d.%d", &major, &minor)
 	h.countsPerUser = major > 5 || major == 5 && minor >= 14
+	h.resetsSignals = exec.Command("/usr/bin/env", "--default-signal", "true").Run() == nil
 	return h, nil
 }
 
@@ -200,5 +202,9 @@ func (h host) command(spec sandbox.Spec) []string {
 	if h.countsPerUser {
 		script += fmt.Sprintf("ulimit -u %d 2>/dev/null; ", spec.Processes) // fails only if the host's is lower
 	}
-	return append([]string{"/bin/bash", "-p", "-c", script + setup.Entry(spec.Init), "sandbox", spec.Dir}, spec.Command...)
+	var reset []string
+	if h.resetsSignals { // what this process ignores, as under nohup, no bash inside could be made to heed
+		reset = []string{"/usr/bin/env", "--default-signal"}
+	}
+	return slices.Concat(reset, []string{"/bin/bash", "-p", "-c", script + setup.Entry(spec.Init), "sandbox", spec.Dir}, spec.Command)
 }

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agentrt-go/agentrt/internal/input"
@@ -60,6 +62,16 @@ func TestHostIsHidden(t *testing.T) {
 	work, _ := os.Getwd()
 	script := fmt.Sprintf("grep -l for-agent[s] /proc/*/environ; ls -A %q; ls -d %q /etc/shadow /run /sys", home, filepath.Join(work, "bwrap.go"))
 	if r, err := shell.Run(t.Context(), sandbox.Command{Script: script}); err != nil || r.Stdout != "" || !strings.Contains(r.Stderr, "bwrap.go") {
+		t.Errorf("%+v, %v", r, err)
+	}
+}
+
+func TestASignalThatTheHostIgnoresWorksInside(t *testing.T) {
+	shell := sandbox.NewShell(testbox.Bwrap(t), sandbox.Spec{})
+	defer shell.Close()
+	signal.Ignore(syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
+	if r, err := shell.Run(t.Context(), sandbox.Command{Script: "kill -HUP $$; echo alive"}); err != nil || r.Status != 129 {
 		t.Errorf("%+v, %v", r, err)
 	}
 }

@@ -65,7 +65,8 @@ func fixedEnvironment(t *trial) {
 	shell := t.shell(sandbox.Spec{Env: []string{"ADDED=a b", "TZ=Asia/Tokyo"}})
 	t.want(shell, "env | sort | grep -v -e ^_= -e ^SHLVL=",
 		"ADDED=a b\nHOME=/tmp\nHOSTNAME=sandbox\nLANG=C.UTF-8\nPATH=[^\n]*/usr/bin[^\n]*\nPWD=/work\nSHELL=/bin/bash\nTERM=dumb\nTZ=Asia/Tokyo\n")
-	t.want(shell, "umask; uname -n; grep SigIgn /proc/self/status", "0022\nsandbox\nSigIgn:\t0+\n")
+	// Signals from 32 up are the C library's own, and whatever was started by posix_spawn ignores some.
+	t.want(shell, "umask; uname -n; grep SigIgn /proc/self/status", "0022\nsandbox\nSigIgn:\t[0-9a-f]{8}[08]0{7}\n")
 	r := t.run(shell, sandbox.Command{Script: `echo "$X|$PWD|$0"`, Env: []string{"X=it's $HOME\n", "PATH=/none"}, Dir: "/tmp"})
 	t.expect(r.Stdout == "it's $HOME\n|/tmp|bash\n", "a command's own variables and folder gave %+v", r)
 	t.want(shell, "export X=1; cd /tmp", "")
