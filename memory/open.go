@@ -48,7 +48,7 @@ func ReadManifest(dir string) (Manifest, error) {
 	case manifest.Format > Format:
 		return manifest, fmt.Errorf("%s has format %d, and this agentrt reads up to format %d: upgrade agentrt", manifestFile, manifest.Format, Format)
 	case err != nil:
-		return manifest, fmt.Errorf("%s: %w", manifestFile, err)
+		return manifest, fmt.Errorf("%s is damaged (%w); %s", manifestFile, err, restore)
 	case manifest.Format < 1:
 		return manifest, fmt.Errorf("%s names no format", manifestFile)
 	}
@@ -171,7 +171,7 @@ func readFile(dir, name string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a plain file", name)
 	case info.Size() > maxFile:
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxFile>>20)
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; restore it, or build from fewer episodes", name, maxFile>>20)
 	}
 	return root.ReadFile(name)
 }

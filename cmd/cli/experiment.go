@@ -226,6 +226,18 @@ func replayLayers(dir string, given []layer) ([]layer, error) {
 	if err := input.ReadSettings(filepath.Join(dir, commandFile), &stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	was, is := "ops", ""
+	for _, l := range stored {
+		if was = cmp.Or(l.Env, was); l.Comparisons != nil && l.Env == "" {
+			was = "" // several, among which --env picks
+		}
+	}
+	for _, l := range given {
+		is = cmp.Or(l.Env, is)
+	}
+	if was != "" && is != "" && !strings.EqualFold(was, is) {
+		stored = nil // this is an earlier command, and the latest one's data and suites are not its own
+	}
 	layers := []layer{{settings: settings{Out: filepath.Clean(dir) + "-replay"}}}
 	for _, l := range stored {
 		layers = append(layers, layer{l.settings, l.FromPreset})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/internal/audit"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/logs"
 	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -25,7 +26,7 @@ func (a *app) forgetCommand() *cli.Command {
 		Flags: []cli.Flag{
 			toggle("harmful", "forget the lessons that an audit found to harm"),
 			list("because", "the `ID` of a task that led to this change, which then counts among the memory's sources"),
-			text("out", "the new memory's `DIR` (default: beside the old one)"),
+			text("out", "the new memory's `DIR` (default: the next version, such as MEMORY-v2)"),
 			toggle("dry-run", "say what would be forgotten, and write nothing"),
 			jsonFlag(),
 		},
@@ -61,7 +62,11 @@ func (a *app) forget(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	dir, verb := cmp.Or(c.String("out"), m.Dir+"-"+shortDigest(change)[:6]), "Would forget"
+	beside := m.Dir + "-" + shortDigest(change)[:6]
+	if newest, next, err := logs.Newest(m.Dir); err == nil && newest.Digest == m.Digest {
+		beside = next // so that importing and learning go on from it
+	}
+	dir, verb := cmp.Or(c.String("out"), beside), "Would forget"
 	if inside(m.Dir, dir) {
 		return input.Errorf("%s lies in the memory, which is never changed: choose another --out", dir)
 	}

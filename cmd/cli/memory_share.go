@@ -60,7 +60,7 @@ func (a *app) exportMemory(c *cli.Context) error {
 		}
 		var bank bytes.Buffer
 		if err = daedalus.WriteBank(&bank, m); err == nil {
-			err = share.WriteFile(out, bank.Bytes())
+			err = share.WriteFile(out, "items", bank.Bytes())
 		}
 	default:
 		return input.Unknown("format", format, []string{"skill", "agents-md", "bank"})

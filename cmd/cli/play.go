@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -122,11 +121,10 @@ func (p *player) lines(ctx context.Context) (<-chan string, *error) {
 	lines, failure := make(chan string), new(error)
 	go func() {
 		defer close(lines)
-		scanner := bufio.NewScanner(input.Text(p.Stdin))
-		scanner.Buffer(nil, maxPlayLine)
+		scanner := input.Lines(input.Text(p.Stdin), maxPlayLine)
 		for scanner.Scan() {
 			select {
-			case lines <- scanner.Text():
+			case lines <- strings.TrimRight(scanner.Text(), "\r\n"):
 			case <-ctx.Done():
 				return
 			}

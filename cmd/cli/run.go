@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/harness/report"
+	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/harness/stats"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -74,8 +75,26 @@ func (a *app) experiment(c *cli.Context, buildOnly bool) error {
 	}
 	summary, err := start(c.Context, s.experiment)
 	a.log.clear()
+	if dir := c.String("replay"); dir != "" && err == nil && !buildOnly {
+		a.warnOfUnreplayed(dir, summary.Trials)
+	}
 	// A failure to print must not hide the run's own.
 	return cmp.Or(s.explain(err, summary.Bill), a.printSummary(summary, c.Bool("json")))
+}
+
+// warnOfUnreplayed names what earlier commands added to a recorded folder, and a replay left out.
+func (a *app) warnOfUnreplayed(dir string, replayed []results.Trial) {
+	recorded, _ := results.Find(dir) // the replay itself went well
+	left := map[string]bool{}
+	for _, t := range recorded {
+		if !slices.ContainsFunc(replayed, func(r results.Trial) bool { return r.Key == t.Key }) {
+			left[t.Env+"/"+t.Suite+"/"+t.Arm] = true
+		}
+	}
+	if len(left) > 0 {
+		a.log.say("warning: %s also has trials of %.500s, which were not replayed; to replay an earlier command, add --replay to it",
+			dir, strings.Join(slices.Sorted(maps.Keys(left)), ", "))
+	}
 }
 
 // explain says how to go on from a budget that was reached.

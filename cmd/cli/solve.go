@@ -85,7 +85,7 @@ func (a *app) solve(c *cli.Context) error {
 	}
 	report := solved{
 		Success: result.Passed, CheckOutput: result.CheckOutput, EndedBy: episode.EndedBy, Files: []string{}, Notes: result.Notes,
-		Diff: workspace.Patch(result.Changes), Patch: attempt.PatchFile(), Transcript: attempt.Transcript(),
+		Diff: workspace.Diff(result.Changes), Patch: attempt.PatchFile(), Transcript: attempt.Transcript(),
 	}
 	for _, change := range result.Changes {
 		report.Files = append(report.Files, change.Name)

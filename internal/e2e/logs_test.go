@@ -114,6 +114,14 @@ func TestImportMasksResumesAndPaysOnlyForWhatIsNew(t *testing.T) {
 		t.Errorf("%d calls", len(model.Requests()))
 	}
 
+	agentrt(t, 0, "memory", "forget", out+"-v2", "step-0003").says(t, "m-v3")
+	agentrt(t, 0, append(command, putText(t, dir, "c.jsonl", deployLog(5, "di")))...).says(t, "4 lessons from 4 episodes", "m-v4")
+
+	bank := filepath.Join(dir, "bank.json")
+	agentrt(t, 0, "memory", "export", out, "--out", bank)
+	agentrt(t, 0, "memory", "export", out+"-v2", "--out", bank)
+	agentrt(t, 2, "memory", "export", out, "--out", putText(t, dir, "package.json", `{"name": "mine"}`)).says(t, "choose another --out")
+
 	fresh := []string{"memory", "import", "--out", filepath.Join(dir, "other")}
 	agentrt(t, 2, append(fresh, "--no-judge", log)...).says(t, "it has no outcome")
 	agentrt(t, 2, append(fresh, log)...).says(t, "no model is named")

@@ -400,6 +400,10 @@ func TestAReplayNeedsNoModelAndShowsAMiss(t *testing.T) {
 		t.Fatal(err)
 	}
 	agentrt(t, 1, "run", "--replay", out, "--prompts", prompts, "--out", t.TempDir(), "--sandbox", anySandbox(t)).says(t, "message 0 differs", "Think hard.")
+
+	agentrt(t, 0, "run", "--env", "ops", "--model", "nop", "--limit", "1", "--out", out, "--sandbox", anySandbox(t))
+	agentrt(t, 0, "run", "--replay", out, "--out", t.TempDir(), "--sandbox", anySandbox(t)).says(t, "alfworld/valid-unseen/wikitrace, which were not replayed")
+	agentrt(t, 0, household(data, t.TempDir(), append(served(t, model), "--embed-model", "words", "--replay", out)...)...).says(t, "ops/test/no-memory, which")
 }
 
 func TestKeysGoOnlyToTheirProviderAndAreNeverStored(t *testing.T) {

@@ -2,6 +2,8 @@
 package input
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -60,6 +62,25 @@ func nearest(name string, known []string) (best string) {
 // Text decodes r as UTF-8, or as UTF-16 if a byte-order mark says so, and drops the mark.
 func Text(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Lines returns a Scanner of r's lines, each with its newline if it has one, and of at most limit
+// bytes. Unlike bufio.ScanLines it does not search a long line anew after every short read.
+func Lines(r io.Reader, limit int) *bufio.Scanner {
+	lines, searched := bufio.NewScanner(r), 0
+	lines.Buffer(nil, limit)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		end := len(data)
+		if i := bytes.IndexByte(data[searched:], '\n'); i >= 0 {
+			end = searched + i + 1
+		} else if !atEOF || end == 0 {
+			searched = end
+			return 0, nil, nil
+		}
+		searched = 0
+		return end, data[:end], nil
+	})
+	return lines
 }
 
 // ReadText returns a text file's content, and refuses a file of more than limit bytes.

@@ -24,9 +24,11 @@ func TestReadSettings(t *testing.T) {
 		"limit: 1\nlimit: 2":                                    "already defined",
 		"limit: [":                                              "line 1",
 		strings.Repeat("a: 1\n", 500_000):                       "limit of 5000 keys",
-		"":                                                      "is empty",
-		strings.Repeat("[", 1<<20):                              "depth",
-		strings.Repeat(" ", 5<<20):                              "limit of 4 MiB",
+		"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 2000) + "]": "aliases written out",
+		"a: &a [*a]":               "contains itself",
+		"":                         "is empty",
+		strings.Repeat("[", 1<<20): "depth",
+		strings.Repeat(" ", 5<<20): "limit of 4 MiB",
 	} {
 		path := filepath.Join(t.TempDir(), "settings.yaml")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -65,8 +66,8 @@ func YAMLToJSON(text string) ([]byte, error) {
 		return nil, Errorf("%w", err)
 	}
 	var tree any
-	if wide := tooWide(&document); wide != nil {
-		return nil, Errorf("line %d: a map has more than the limit of %d keys; check that it is the right file", wide.Line, maxKeys)
+	if _, err := measure(&document, map[*yaml.Node]int{}); err != nil {
+		return nil, Errorf("%w; check that it is the right file", err)
 	} else if err := document.Decode(&tree); err != nil {
 		return nil, Errorf("%.600s", err)
 	}
@@ -77,19 +78,30 @@ func YAMLToJSON(text string) ([]byte, error) {
 	return data, nil
 }
 
-// maxKeys bounds one map, because the decoder compares each of its keys with every other.
-const maxKeys = 5000
+const (
+	maxKeys     = 5000 // of one map: the decoder compares each with every other
+	maxExpanded = 16 << 20
+)
 
-func tooWide(node *yaml.Node) *yaml.Node {
+// measure returns about how many bytes a node holds once its aliases are written out, and refuses
+// what would be too costly to decode.
+func measure(node *yaml.Node, anchors map[*yaml.Node]int) (int, error) {
 	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
-		return node
+		return 0, fmt.Errorf("line %d: a map has more than the limit of %d keys", node.Line, maxKeys)
 	}
+	size := 1 + len(node.Value) + anchors[node.Alias]
 	for _, child := range node.Content {
-		if wide := tooWide(child); wide != nil {
-			return wide
+		n, err := measure(child, anchors)
+		if size += n; err != nil {
+			return 0, err
+		} else if size > maxExpanded {
+			return 0, fmt.Errorf("line %d: with its aliases written out, it passes the limit of %d MiB", child.Line, maxExpanded>>20)
 		}
 	}
-	return nil
+	if node.Anchor != "" {
+		anchors[node] = size
+	}
+	return size, nil
 }
 
 func checkKeys(value any, t reflect.Type, path string) error {

@@ -91,21 +91,14 @@ func (w *Writer) Close() error { return w.file.Close() }
 // Scan calls each for every whole record in r, which name identifies in errors. Blank lines are
 // skipped, and so is a last line that has no newline and does not parse.
 func Scan[T any](r io.Reader, name string, each func(T) error) error {
-	whole := true
-	lines := bufio.NewScanner(input.Text(r))
-	lines.Buffer(nil, MaxLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := bufio.ScanLines(data, atEOF)
-		whole = advance == 0 || data[advance-1] == '\n'
-		return advance, line, err
-	})
-	for n := 1; lines.Scan(); n++ {
+	lines, n := input.Lines(input.Text(r), MaxLine), 1
+	for ; lines.Scan(); n++ {
 		var record T
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
 		if err := json.Unmarshal(lines.Bytes(), &record); err != nil {
-			if whole {
+			if bytes.HasSuffix(lines.Bytes(), []byte("\n")) {
 				return input.Errorf("%s, line %d is damaged; restore the file or delete that line: %w", name, n, err)
 			}
 			break
@@ -114,8 +107,10 @@ func Scan[T any](r io.Reader, name string, each func(T) error) error {
 			return err
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("reading %s (a line may have %d MiB at most): %w", name, MaxLine>>20, err)
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		return input.Errorf("%s, line %d is longer than the limit of %d MiB; restore the file or delete that line", name, n, MaxLine>>20)
+	} else if err != nil {
+		return fmt.Errorf("reading %s: %w", name, err)
 	}
 	return nil
 }

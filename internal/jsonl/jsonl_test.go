@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,21 @@ func TestALogCutAnywhereKeepsItsWholeRecords(t *testing.T) {
 func TestDamageBeforeTheEndIsNamed(t *testing.T) {
 	err := Scan(strings.NewReader("\uFEFF1\r\n\r\n{\n2\n"), "log", func(int) error { return nil })
 	if err == nil || !strings.Contains(err.Error(), "log, line 3") {
+		t.Error(err)
+	}
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
+
+// Searching the line anew after each read would take minutes.
+func TestAnEndlessLineIsRefused(t *testing.T) {
+	err := Scan(io.MultiReader(strings.NewReader("1\n"), zeros{}), "log", func(int) error { return nil })
+	if err == nil || !strings.Contains(err.Error(), "log, line 2 is longer than the limit") {
 		t.Error(err)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/tau2"
 	"github.com/agentrt-go/agentrt/harness/results"
@@ -73,11 +75,17 @@ func WriteATIF(path string, transcript results.Transcript, trial results.Trial) 
 	if err != nil {
 		return err
 	}
-	return WriteFile(path, append(data, '\n'))
+	return WriteFile(path, "schema_version", append(data, '\n'))
 }
 
-// WriteFile makes or replaces a file whole, with its folders.
-func WriteFile(path string, data []byte) error {
+// WriteFile writes a JSON document whole, with its folders. It replaces only a file of the same
+// format, which it knows by a key at the top.
+func WriteFile(path, key string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if old, _ := input.ReadText(path, 1<<30); !gjson.Get(old, key).Exists() { // what cannot be read is not ours
+			return input.Errorf("%s exists, and is not an export of this kind: choose another --out, or delete it", path)
+		}
+	}
 	err := os.MkdirAll(filepath.Dir(path), 0o755)
 	if err == nil {
 		err = writeFile(path, string(data), 0o644)
@@ -132,5 +140,5 @@ func Tau2(trials []results.Trial, data, path string) (written int, err error) {
 	if err != nil {
 		return 0, input.Errorf("%w", err)
 	}
-	return len(out.Episodes), WriteFile(path, []byte(text.String()))
+	return len(out.Episodes), WriteFile(path, "simulations", []byte(text.String()))
 }

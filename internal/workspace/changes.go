@@ -1,19 +1,14 @@
 package workspace
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/google/renameio/v2"
 )
 
@@ -22,59 +17,6 @@ type Change struct {
 	Name string `json:"name"`
 	Old  *File  `json:"old"`
 	New  *File  `json:"new"`
-}
-
-// Patch returns changes in the form that git apply takes. A binary file is only named.
-func Patch(changes []Change) string {
-	var out strings.Builder
-	for _, c := range changes {
-		if c.Old != nil && c.New != nil && c.Old.Mode.Type() != c.New.Mode.Type() {
-			out.WriteString(Change{c.Name, c.Old, nil}.patch())
-			c.Old = nil
-		}
-		out.WriteString(c.patch())
-	}
-	return out.String()
-}
-
-func (c Change) patch() string {
-	from, to := quoted("a/"+c.Name), quoted("b/"+c.Name)
-	text := fmt.Sprintf("diff --git %s %s\n", from, to)
-	switch {
-	case c.Old == nil:
-		text, from, c.Old = text+"new file mode "+c.New.gitMode(), "/dev/null", &File{}
-	case c.New == nil:
-		text, to, c.New = text+"deleted file mode "+c.Old.gitMode(), "/dev/null", &File{}
-	case c.Old.Mode != c.New.Mode:
-		text += "old mode " + c.Old.gitMode() + "new mode " + c.New.gitMode()
-	}
-	if !bytes.Equal(c.Old.Data, c.New.Data) && (slices.Contains(c.Old.Data, 0) || slices.Contains(c.New.Data, 0)) {
-		return text + fmt.Sprintf("Binary files %s and %s differ\n", from, to)
-	}
-	return text + udiff.Unified(from, to, string(c.Old.Data), string(c.New.Data))
-}
-
-func (f *File) gitMode() string {
-	if f.Mode == fs.ModeSymlink {
-		return "120000\n"
-	}
-	return fmt.Sprintf("100%o\n", f.Mode)
-}
-
-// quoted writes a name as Git does, so that none can pass for a line of the patch.
-func quoted(name string) string {
-	var out strings.Builder
-	for _, b := range []byte(name) {
-		if b < ' ' || b == '"' || b == '\\' || b == 0x7f {
-			out.WriteString(`\` + strconv.FormatInt(0o1000+int64(b), 8)[1:])
-		} else {
-			out.WriteByte(b)
-		}
-	}
-	if out.Len() == len(name) && !strings.Contains(name, " ") {
-		return name
-	}
-	return `"` + out.String() + `"`
 }
 
 // Apply makes the changes in the original folder. If any of their files is no longer as it was when

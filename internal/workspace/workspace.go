@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agentrt-go/agentrt/internal/input"
 )
@@ -85,6 +86,9 @@ func Open(dir string, patterns []string, runs string) (*Workspace, error) {
 				return fs.SkipDir
 			}
 			return nil
+		}
+		if !utf8.ValidString(name) {
+			return fmt.Errorf("the name %q is not UTF-8; rename it, or leave it out with --exclude", name)
 		}
 		if size += info.Size(); size > maxBytes || len(w.skipped) > maxFiles {
 			return fmt.Errorf("it has more than %d MiB or %d files (reached at %s); name a smaller one with --workspace, or leave things out with --exclude", maxBytes>>20, maxFiles, name)

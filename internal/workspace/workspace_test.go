@@ -3,8 +3,10 @@ package workspace
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -128,8 +130,45 @@ func TestAMalformedArchiveIsRefused(t *testing.T) {
 }
 
 func TestABinaryFileIsOnlyNamed(t *testing.T) {
-	got := Patch([]Change{{"a.bin", nil, &File{[]byte{1, 0}, fs.FileMode(0o644)}}})
-	if want := "diff --git a/a.bin b/a.bin\nnew file mode 100644\nBinary files /dev/null and b/a.bin differ\n"; got != want {
+	got := Diff([]Change{{"a.bin", nil, &File{[]byte{1, 0}, fs.FileMode(0o644)}}})
+	if want := "diff --git a/a.bin b/a.bin\nnew file mode 100644\nBinary file a.bin differs\n"; got != want {
 		t.Error(got)
+	}
+}
+
+func TestGitAppliesBinaryChanges(t *testing.T) {
+	random, dir := rand.NewChaCha8([32]byte{}), t.TempDir()
+	file := func(size int) *File {
+		data := make([]byte, size)
+		_, _ = random.Read(data[1:]) // it cannot fail
+		return &File{data, 0o644}
+	}
+	first, second := file(1000), file(3)
+	for _, changes := range [][]Change{{{"a b", nil, first}, {"c", nil, second}}, {{"a b", first, file(52)}, {"c", second, nil}}} {
+		apply := exec.Command("git", "apply")
+		apply.Dir, apply.Stdin = dir, strings.NewReader(Patch(changes))
+		if out, err := apply.CombinedOutput(); errors.Is(err, exec.ErrNotFound) {
+			t.Skip("there is no git")
+		} else if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		for _, c := range changes {
+			if got := open(t, dir).files[c.Name]; !got.equal(c.New) {
+				t.Errorf("%s is %v", c.Name, got)
+			}
+		}
+	}
+}
+
+func TestANameThatIsNotUTF8IsNamed(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "caf\xe9"), nil, 0o644); err != nil {
+		t.Skip("this file system takes no such name")
+	}
+	if _, err := Open(dir, nil, ""); err == nil || !strings.Contains(err.Error(), `"caf\xe9" is not UTF-8`) {
+		t.Error(err)
+	}
+	if _, err := Open(dir, []string{"caf*"}, ""); err != nil {
+		t.Error(err)
 	}
 }
