@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	maxText   = 1 << 20 // task.toml, instruction.md and the Dockerfile
+	maxConfig = 64 << 10 // the parser compares each key with every other
+	maxText   = 1 << 20  // instruction.md and the Dockerfile
 	maxScript = 64 << 20
 
 	testScript  = "tests/test.sh"
@@ -93,7 +94,7 @@ func (t *task) read() error {
 	if !exists(t.path("task.toml")) && exists(t.path("task.yaml")) {
 		return errors.New("task.yaml is the format of Terminal-Bench 1; convert the task with Harbor's migrate command")
 	}
-	text, err := t.text("task.toml", maxText)
+	text, err := t.text("task.toml", maxConfig)
 	if err != nil {
 		return err
 	}

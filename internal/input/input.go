@@ -90,7 +90,7 @@ func ReadText(path string, limit int64) (string, error) {
 		return "", Errorf("%w", err)
 	}
 	defer f.Close()
-	tooLarge := Errorf("%s is larger than the limit of %d MiB; check that it is the right file", path, max(limit>>20, 1))
+	tooLarge := Errorf("%s is larger than the limit of %s; check that it is the right file", path, size(limit))
 	if info, err := f.Stat(); err == nil && info.Size() > limit {
 		return "", tooLarge
 	}
@@ -103,4 +103,11 @@ func ReadText(path string, limit int64) (string, error) {
 		return "", tooLarge
 	}
 	return text.String(), nil
+}
+
+func size(n int64) string {
+	if n < 1<<20 {
+		return fmt.Sprintf("%d KiB", n>>10)
+	}
+	return fmt.Sprintf("%d MiB", n>>20)
 }
