@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
@@ -32,7 +33,7 @@ type EstimateLine struct {
 	// Build names the builder, for a memory, and Arms then lists those that share it.
 	Build string   `json:"build,omitempty"`
 	Arms  []string `json:"arms"`
-	// Models holds, by role, those that would be called.
+	// Models holds, by role, those that may be called.
 	Models   map[string]string `json:"models"`
 	Episodes memory.Range      `json:"episodes"`
 	Calls    memory.Range      `json:"calls"`
@@ -75,6 +76,7 @@ func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (
 	estimate := Estimate{Spent: totals.Spent, Missing: p.missing(), Assumptions: []string{
 		"low: 0.7 times the env's typical turns, each adding 150 tokens with a reply of 60; 85% of input cached; 1,500 tokens of lessons; 3,000 in and 400 out for a single call",
 		"high: 1.5 times the turns, each adding 500 tokens with a reply of 500; 40% cached; 8,000 tokens of lessons; 10,000 in and 3,000 out for a single call",
+		"a builder's own calls are priced as the auxiliary model's, and an embedder with no price as free",
 		"finished episodes and memories are left out; builders that share training episodes or practice are counted apart, and cost less",
 	}}
 	if !math.IsInf(p.budget(), 1) {
@@ -144,7 +146,7 @@ func (t *tally) ask(role string, n int, usage agent.Usage) {
 	}
 	t.calls, t.used[role] = t.calls+n, m.Name
 	if l, err := t.plan.models.line(m); err != nil || l.Price == nil {
-		t.unpriced = true
+		t.unpriced = t.unpriced || role != memory.RoleEmbed // whose share is too small to void the estimate
 	} else if t.plan.Replay == nil {
 		t.cost += float64(n) * l.Price.Cost(usage)
 	}
@@ -193,6 +195,11 @@ func (p *plan) estimateBuild(part *part, o order) EstimateLine {
 		t.converse(memory.RoleAux, pick(o.plan.Sessions), int(20*t.turns), cmp.Or(part.info.TypicalPrompt, 1500)+2000)
 		t.single(memory.RoleAux, pick(o.plan.Calls))
 	})
+	for role, m := range o.models {
+		if !slices.Contains([]string{memory.RoleAgent, memory.RoleAux, memory.RoleUser, memory.RoleJudge, memory.RoleEmbed}, role) {
+			line.Models[role] = m.Name
+		}
+	}
 	line.Suite, line.Build, line.Arms, line.Episodes = cmp.Or(o.training.suite.Name, "practice"), o.plan.Name, o.arms, o.plan.Episodes
 	return line
 }

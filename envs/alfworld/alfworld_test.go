@@ -135,7 +135,7 @@ func TestListsWhatUpstreamLists(t *testing.T) {
 	}
 }
 
-// Regenerated games word the same task differently (DeepExperience/Harness-R1 issue 5).
+// Regenerated games word the same task differently.
 func TestTheSentenceAndHashComeFromTheFile(t *testing.T) {
 	root := testgames.Small(t)
 	env := mustLoad(t, root, "")

@@ -99,7 +99,7 @@ func TestRealSuites(t *testing.T) {
 	}
 }
 
-// The cases are those of alfworld/alfworld issues 97 and 106.
+// The cases come from bug reports against upstream.
 func TestReportedSurprises(t *testing.T) {
 	env, _ := realEnvs(t)
 	const (
@@ -124,7 +124,7 @@ func TestReportedSurprises(t *testing.T) {
 	}
 }
 
-// Upstream's expert crashes ordinary play in this game (its issue 121).
+// Upstream's expert crashes ordinary play in this game.
 func TestNoPlayUpsetsTheRealOracle(t *testing.T) {
 	env, _ := realEnvs(t)
 	tasks := envs.Sample(mustTasks(t, env, "valid-train"), 18, 1)

@@ -148,7 +148,7 @@ func TestExamplesAreTrueInEachWording(t *testing.T) {
 	}
 }
 
-// Trimming is asked for and recorded (alfworld/alfworld issue 52).
+// Trimming is asked for and recorded.
 func TestOptions(t *testing.T) {
 	game := testgames.Game{ID: testgames.LampTest, Room: []string{"Desk: Book DeskLamp"}, Old: true}
 	root := testgames.Write(t, game)
@@ -169,7 +169,7 @@ func TestOptions(t *testing.T) {
 	}
 }
 
-// Prompts from before the wording changed fail every placing task (alfworld/alfworld issue 106).
+// Prompts from before the wording changed fail every placing task.
 func TestAPromptInTheOtherWordingIsWarnedOf(t *testing.T) {
 	for _, c := range []struct {
 		old     bool

@@ -55,7 +55,7 @@ func TestSplitsAreTheSimulators(t *testing.T) {
 	}
 }
 
-// Heating and unknown substances vary from run to run in this version (upstream's issue 33), so this task has neither.
+// Heating and unknown substances vary from run to run in this version, so this task has neither.
 func TestGoldPathsWinAndDoingNothingLoses(t *testing.T) {
 	testplay.Sound(t, testplay.Installed(t, Kind(), ""), envtest.Config{Tasks: []string{"use-thermometer/406"}})
 }
@@ -80,10 +80,10 @@ func TestTheExampleIsTrue(t *testing.T) {
 	}
 }
 
-// Wrappers have taken "done with a positive score" for success (WujiangXu/EPO issue 3).
+// Wrappers have taken "done with a positive score" for success.
 func TestRunningOutOfMovesIsNoSuccess(t *testing.T) {
 	p := testplay.Open(t, testplay.Installed(t, Kind(), ""), findThing, envs.Host{Steps: 12})
-	// Both names of this door must reach the parser, though only one is listed as valid (upstream's issue 82).
+	// Both names of this door must reach the parser, though only one is listed as valid.
 	for _, command := range []string{"open bedroom door", "open door to bedroom"} {
 		if got := p.Command(command).Text; got != "The door is already open." {
 			t.Errorf("%s: %q", command, got)
@@ -98,7 +98,7 @@ func TestRunningOutOfMovesIsNoSuccess(t *testing.T) {
 	}
 }
 
-// A wrong focus is final, as upstream intends (its issue 71).
+// A wrong focus is final, as upstream intends.
 func TestAWrongFocusFailsTheTask(t *testing.T) {
 	env := testplay.Installed(t, Kind(), "")
 	p := testplay.Open(t, env, envs.Task{ID: "use-thermometer/406"}, envs.Host{})

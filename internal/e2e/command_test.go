@@ -146,6 +146,7 @@ func TestADryRunNamesAndPricesEveryModel(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--method wikitrace": "map[agent:openai/gpt-5.4-mini]",
 		"--method wikitrace --embed-model openai/text-embedding-3-small": "map[agent:openai/gpt-5.4-mini embed:openai/text-embedding-3-small]",
+		"--method wikitrace --embed-model openrouter/unpriced":           "map[agent:openai/gpt-5.4-mini embed:openrouter/unpriced]",
 		"--method autoguide --effort agent-context=low":                  "map[agent:openai/gpt-5.4-mini agent-context:openai/gpt-5.4-mini]",
 	} {
 		args := strings.Fields("run --model openai/gpt-5.4-mini --aux-model openai/gpt-5.4 --dry-run --json " + flags)
