@@ -147,7 +147,6 @@ end_reply() {
 become_command() {
   trap - "${signals[@]}"
   set +m
-  ulimit -x "$tag"
   echo "$BASHPID" >&7
   echo 1000 >/proc/self/oom_score_adj
   cd -- "$home"
@@ -163,6 +162,7 @@ become_command() {
 # trap on SIGCHLD can crash it. So a waiter starts the command and, if that leaves nothing behind,
 # ends the reply at once. All else is seen to here, at the next tick.
 become_waiter() {
+  ulimit -x "$tag" 2>/dev/null # before the fork, so that a command killed at once is still found
   set -m
   { become_command; } 2>/dev/null &
   exec 2>/dev/null

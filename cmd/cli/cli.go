@@ -59,8 +59,12 @@ func Main(p Program) {
 	os.Exit(p.Run(ctx, os.Args[1:]))
 }
 
+// parsing guards the flag library's own globals, to which it writes as it reads a command line.
+var parsing sync.Mutex
+
 // Run carries out one command and returns its exit status: 0 finished, 1 failed or episodes left in
-// error, 2 wrong usage or settings, 3 budget reached, 130 interrupted (ctx was cancelled).
+// error, 2 wrong usage or settings, 3 budget reached, 130 interrupted (ctx was cancelled). Several
+// may run at once.
 func (p Program) Run(ctx context.Context, args []string) int {
 	a := &app{Program: p}
 	a.Stdin, a.Stdout = cmp.Or[io.Reader](p.Stdin, os.Stdin), cmp.Or[io.Writer](p.Stdout, os.Stdout)
@@ -71,7 +75,10 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	}
 	a.dotenv = sync.OnceValues(readDotenv)
 
-	root := a.root()
+	parsing.Lock()
+	parsed := sync.OnceFunc(parsing.Unlock)
+	defer parsed()
+	root := a.root(parsed)
 	args, err := arrange(root.Commands, args)
 	if err == nil {
 		err = root.RunContext(ctx, append([]string{root.Name}, args...))
@@ -122,7 +129,8 @@ func (a *app) commands() []*cli.Command {
 	}
 }
 
-func (a *app) root() *cli.App {
+// root returns every command. Each calls parsed before it acts.
+func (a *app) root(parsed func()) *cli.App {
 	root := &cli.App{
 		Name:        "agentrt",
 		Usage:       "give an LLM agent a sandbox and a memory, and measure whether the memory helps",
@@ -138,6 +146,12 @@ func (a *app) root() *cli.App {
 	adopt = func(commands []*cli.Command) {
 		for _, c := range commands {
 			c.OnUsageError, c.HideHelpCommand = usageError, true
+			if action := c.Action; action != nil {
+				c.Action = func(c *cli.Context) error {
+					parsed()
+					return action(c)
+				}
+			}
 			adopt(c.Subcommands)
 		}
 	}

@@ -94,8 +94,8 @@ func timeOut(t *trial) {
 
 func cancellation(t *trial) {
 	shell := t.shell(sandbox.Spec{})
-	for range 10 { // killed before it has begun
-		r := t.run(shell, sandbox.Command{Script: "sleep 600", Timeout: time.Nanosecond})
+	for i := range 20 { // killed before it has begun, or as it begins
+		r := t.run(shell, sandbox.Command{Script: "sleep 600", Timeout: 1 + time.Duration(i)*100*time.Microsecond})
 		t.expect(r.TimedOut, "an instant time-out gave %+v", r)
 	}
 	t.healthy(shell)
