@@ -140,8 +140,8 @@ func TestCommandVariablesAreChecked(t *testing.T) {
 	}
 }
 
-// Process ids count forks: the command and the supervisor's listener, and no new relays.
-func TestCommandCostsTwoForks(t *testing.T) {
+// Process ids count forks: no new waiter, and no new relays.
+func TestCommandCostsOneFork(t *testing.T) {
 	shell := sandbox.NewShell(testbox.Any(t), sandbox.Spec{})
 	defer shell.Close()
 	var pids []int
@@ -152,7 +152,7 @@ func TestCommandCostsTwoForks(t *testing.T) {
 		}
 		pids = append(pids, r.Status)
 	}
-	if pids[9]-pids[0] != 2*9 {
+	if pids[9]-pids[0] != 9 {
 		t.Errorf("process ids: %v", pids)
 	}
 }

@@ -13,8 +13,8 @@
 # that is killed at once may have no MARK<.
 #
 # Descriptors: 4 is standard error. Commands write to the pipes 5 and 6, which two relays copy
-# out. The pipes are reused until a command leaves a process behind. The pipe 7 carries notes from
-# the command's waiter.
+# out. The pipes are reused until a command leaves a process behind. The pipe 3 carries commands
+# to the waiter, and 7 its notes.
 
 # It kills widely, so it must never run among the host's processes.
 mapfile -d '' first </proc/1/cmdline
@@ -48,7 +48,7 @@ await() {
   esac
 }
 
-relay() { exec cat <"/proc/self/fd/$1" 4>&- 5>&- 6>&- 7>&- 2>/dev/null; }
+relay() { exec cat <"/proc/self/fd/$1" 3>&- 4>&- 5>&- 6>&- 7>&- 2>/dev/null; }
 
 # tend revives the relays, which a command may have stopped or killed. Where a function forks,
 # bash's complaints go to the host, which takes them as a sign that processes have run out.
@@ -60,12 +60,13 @@ tend() {
 # renew gives the old pipes to readers that discard, so that what a command left running can go
 # on writing, neither blocked nor heard.
 renew() {
+  retire 2>/dev/null
   if [[ $out_relay ]]; then
     kill -KILL "$out_relay" "$err_relay" 2>/dev/null
     wait "$out_relay" "$err_relay" 2>/dev/null
     exec 8</proc/self/fd/5 9</proc/self/fd/6
-    cat <&8 >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- &
-    cat <&9 >/dev/null 2>&1 4>&- 5>&- 6>&- 7>&- &
+    cat <&8 >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- &
+    cat <&9 >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- &
     disown -a 2>/dev/null
     exec 8<&- 9<&-
   fi
@@ -100,11 +101,6 @@ tagged() {
 
 stop() {
   local try
-  kill -KILL "$waiter"
-  wait "$waiter"
-  status=$?
-  read_notes
-  [[ $told ]] && return
   killed=1
   kill -TERM -- "-$pid"
   tagged && kill -TERM "${found[@]}"
@@ -147,6 +143,7 @@ end_reply() {
 become_command() {
   trap - "${signals[@]}"
   set +m
+  ulimit -x "$tag"
   echo "$BASHPID" >&7
   echo 1000 >/proc/self/oom_score_adj
   cd -- "$home"
@@ -154,42 +151,68 @@ become_command() {
   printf '%s<' "$mark"
   printf '%s<' "$mark" >&4
   # Opening the pipes afresh keeps one command's O_NONBLOCK from the next.
-  exec >/proc/self/fd/5 2>/proc/self/fd/6 4>&- 5>&- 6>&- 7>&-
+  exec >/proc/self/fd/5 2>/proc/self/fd/6 3>&- 4>&- 5>&- 6>&- 7>&-
   eval "$code"
 }
 
-# Bash cannot wait for a child and for input at once: under load, wait -n can miss a child, and a
-# trap on SIGCHLD can crash it. So a waiter starts the command and, if that leaves nothing behind,
-# ends the reply at once. All else is seen to here, at the next tick.
-become_waiter() {
-  ulimit -x "$tag" 2>/dev/null # before the fork, so that a command killed at once is still found
+start_command() {
   set -m
   { become_command; } 2>/dev/null &
-  exec 2>/dev/null
   set +m
-  wait "$!"
-  status=$?
-  count
-  check_memory
-  if [[ ! $newcomers && $oom == 0 ]]; then
-    echo told >&7
+} 2>&4
+
+# Bash cannot wait for a child and for input at once: under load, wait -n can miss a child, and a
+# trap on SIGCHLD can crash it. So a waiter starts the command and, if that leaves nothing behind,
+# ends the reply at once and stays for the next. Otherwise it exits, and the rest is seen to here,
+# at the next tick.
+become_waiter() {
+  exec 2>/dev/null
+  while :; do
+    ulimit -S -x "$tag" # before the fork, so that a command killed at once is still found
+    start_command
+    wait "$!"
+    status=$?
+    count
+    check_memory
+    [[ ! $newcomers && $oom == 0 ]] || exit "$status"
+    echo "told $status" >&7
     end_reply
-  fi
-  exit "$status"
+    read -r -u 3 mark tag size && read -r -u 3 -N "$size" code || exit 137
+  done
 }
 
 launch() {
+  while read -t 0 -u 3; do read -r -N 1 -u 3 _; done # what the last waiter left unread
   set -m
   { become_waiter; } </dev/null &
   waiter=$!
   set +m
 } 2>&4
 
+# retire ends the waiter, if it has not ended, and takes its status.
+retire() {
+  [[ $waiter ]] || return
+  kill -KILL "$waiter"
+  wait "$waiter"
+  status=$?
+  waiter=
+}
+
+# hand_over gives the waiter only what a pipe is sure to hold, so that we never wait for it.
+hand_over() {
+  if [[ $waiter ]] && ((size < 4000)) && kill -CONT "$waiter"; then
+    printf '%s %s %s\n%s' "$mark" "$tag" "$size" "$code" >&3
+  else
+    retire
+    launch
+  fi
+}
+
 read_notes() {
-  local note
-  while read -t 0 -u 7 && read -r -u 7 note; do
+  local note number
+  while read -t 0 -u 7 && read -r -u 7 note number; do
     case $note in
-      told) told=$relays ;;
+      told) told=$relays status=$number ;;
       *) pid=$note ;;
     esac
   done
@@ -197,17 +220,18 @@ read_notes() {
 
 watch() {
   local try
-  while await; [[ $op != next && $op != kill ]] && kill -CONT "$waiter"; do
+  while await; read_notes; [[ ! $told && $op != next && $op != kill ]] && kill -CONT "$waiter"; do
     tend
   done
-  if [[ $op == kill ]]; then
+  [[ $told ]] && return
+  retire
+  read_notes
+  if [[ $told ]]; then
+    told=lost # it may have been killed before the end was out
+    return
+  elif [[ $op == kill ]]; then
     stop
   else
-    [[ $op == next ]] && kill -KILL "$waiter" # it has only to exit, unless the end was forged
-    wait "$waiter"
-    status=$?
-    read_notes
-    [[ $told ]] && return
     [[ $pid || $status == 137 ]] || exit # the waiter could not fork
     while [[ $killed == 0 ]] && kill -0 "$pid"; do # the command has outlived its waiter
       tend
@@ -228,11 +252,12 @@ run() {
   local told= pid= relays="$out_relay $err_relay"
   mark=$new_mark tag=$new_tag killed=0 oom=0 newcomers=
   read -r -N "$size" code || exit
-  launch
+  hand_over
   code=
   watch
   until [[ $op == next ]]; do
     tend
+    [[ ! $waiter ]] || kill -CONT "$waiter" || waiter= told=lost
     # A relay that was killed may have been holding the end. If not, renewing drops the spare one.
     if [[ $told != "$out_relay $err_relay" ]]; then
       [[ $told ]] && newcomers=1
@@ -251,8 +276,8 @@ clear() {
   printf '%s<%s>00000' "$new_mark" "$new_mark" >&4
 }
 
-out_relay=
-exec 7<> <(:)
+out_relay= waiter=
+exec 3<> <(:) 7<> <(:)
 renew
 check_memory
 while :; do
