@@ -196,7 +196,8 @@ func (p *Problem) readObjects(sections []node) {
 	p.IDs = slices.Sorted(maps.Keys(types))
 	p.entities, p.typeOf = make(map[string]Entity, len(types)), make([]Type, len(types))
 	for i, id := range p.IDs {
-		p.entities[id], p.typeOf[i] = Entity(i), types[id]
+		p.IDs[i] = strings.Clone(id) // or an open world would keep the whole text
+		p.entities[p.IDs[i]], p.typeOf[i] = Entity(i), types[id]
 	}
 }
 
