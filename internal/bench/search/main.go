@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -99,10 +100,13 @@ func measure(ctx context.Context, n int) (r measurement, err error) {
 		}
 	}
 	before := heap()
-	if r.open = seconds(func() { m, err = memory.Open(dir) }); err != nil {
-		return r, err
+	r.open, r.index = math.Inf(1), math.Inf(1)
+	for range 5 { // the best, since the first touch of fresh memory is slow and uneven
+		if r.open = min(r.open, seconds(func() { m, err = memory.Open(dir) })); err != nil {
+			return r, err
+		}
+		r.index = min(r.index, seconds(func() { find(asked[0]) }))
 	}
-	r.index = seconds(func() { find(asked[0]) })
 	r.heap = heap() - before
 	r.query = seconds(func() {
 		for i := range rounds * queries {
