@@ -230,10 +230,10 @@ func (t *trial) play(ctx context.Context, pairs []pair) error {
 		}
 		key, attempt := fmt.Sprintf("audit/%d-%04d-%c", p.round+1, p.number, "ab"[i%2]), t.attempt(t.lab.Tasks[p.task], shown)
 		marks[i] = lasting.Mark{Journal: t.lab, Key: key, Input: []any{attempt, t.Memory.Digest, shown}}
-		if refused[i] = marks[i].GivenUp(ctx); refused[i] != nil {
-			return false, nil
+		e, err := memory.Episode{}, marks[i].GivenUp(ctx)
+		if err == nil {
+			e, err = t.lab.Solve(ctx, key, attempt)
 		}
-		e, err := t.lab.Solve(ctx, key, attempt)
 		if agent.FaultOf(err) == agent.FaultRejected && ctx.Err() == nil {
 			refused[i], err = err, nil
 		}

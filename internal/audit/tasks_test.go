@@ -44,7 +44,7 @@ func TestAnAuditKeepsToTheMemorysSplit(t *testing.T) {
 		if lab.Tasks, _ = lab.Env.Tasks(t.Context(), "train"); c.chosen.Train != "" {
 			lab.Tasks, _ = lab.Env.Tasks(t.Context(), c.chosen.Train)
 		}
-		got := ""
+		var got string
 		if err := audit.KeepOffTests(t.Context(), lab, m, c.chosen); err != nil {
 			got = err.Error()
 		} else {
