@@ -34,7 +34,7 @@ tar -xzf "dist/agentrt_$(go env GOOS)_$(go env GOARCH).tar.gz" -C "$scratch/arch
 try "$scratch/archive/agentrt"
 
 # From here on, the module's address leads to a copy of this repository, and git can reach nothing else.
-git init -q --bare "$scratch/agentrt.git"
+git init -q --bare --initial-branch main "$scratch/agentrt.git"
 git push -q "$scratch/agentrt.git" HEAD:refs/heads/main
 export GOPRIVATE=$module GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1
 export GIT_CONFIG_KEY_0=url.file://$scratch/agentrt.git.insteadOf GIT_CONFIG_VALUE_0=https://$module
