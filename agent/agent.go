@@ -3,13 +3,15 @@
 //
 // A [Model] answers a conversation; package agent/openai has one for real providers and package
 // agent/agenttest a scripted one. An [Agent] asks its model, runs the tools that it calls and asks
-// again, until the model stops, a tool stops it or a limit is reached.
+// again, until the model stops, a tool stops it or a limit is reached. It reads replies as models
+// really write them: thinking is kept apart from speech, and a call that is written as text is run.
 package agent
 
 import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -20,6 +22,7 @@ const (
 	EndedByTime    = "time_limit"
 	EndedByOutput  = "output_limit"  // the cap on a reply cut the last one off before any call
 	EndedByContext = "context_limit" // the model's own messages filled its context
+	EndedByStuck   = "stuck"         // the model repeated what had failed, though it was warned
 )
 
 // Limits bound a run. Reaching one is a result, not an error.
@@ -27,11 +30,14 @@ type Limits struct {
 	// Turns is the most model replies. Zero means 150.
 	Turns int
 	// Time is the most that the model's replies and the tools may take together. Waiting for a
-	// provider to recover does not count, so an outage cannot fail a task. It is checked between
-	// turns. Zero means no limit.
+	// provider to recover does not count, so an outage cannot fail a task. A reply or a call that
+	// is under way when the time is up is cancelled. Zero means no limit.
 	Time time.Duration
 	// Output is the most bytes of one tool result that the model sees. Zero means 20,000.
 	Output int
+	// AllowRepeats lets a model repeat a failing call for as long as it has turns. Otherwise it is
+	// warned, and the run then ends as stuck.
+	AllowRepeats bool
 }
 
 // A Note is text for the model from outside the conversation.
@@ -55,7 +61,8 @@ type Agent struct {
 
 	// BeforeTurn may add a note before each request. It must not change history.
 	BeforeTurn func(ctx context.Context, history []Message) (Note, error)
-	// OnText answers a complete reply that has text and no calls, as a customer would.
+	// OnText answers a complete reply that has text and no calls, as a customer would. It is never
+	// given the model's thinking, or text that holds a call.
 	OnText func(ctx context.Context, text string) (Result, error)
 	// AfterCalls runs when all calls of one reply are done, and may name a reason to stop.
 	AfterCalls func(calls []Call) (stop string)
@@ -99,7 +106,7 @@ func (a Agent) Run(ctx context.Context, opening ...Message) (Run, error) {
 			return c.Run, context.Cause(ctx)
 		case c.Turns >= cmp.Or(a.Limits.Turns, 150):
 			c.EndedBy = EndedByTurns
-		case a.Limits.Time > 0 && c.elapsed >= a.Limits.Time:
+		case c.outOfTime():
 			c.EndedBy = EndedByTime
 		default:
 			if err := c.turn(ctx); err != nil {
@@ -120,8 +127,13 @@ func (c *conversation) turn(ctx context.Context) error {
 	case len(reply.Message.Calls) > 0:
 		c.idle = 0
 		return c.runCalls(ctx, reply)
-	case c.agent.OnText != nil && reply.Message.Text != "" && !reply.Truncated:
+	case reply.UnreadableCall != "":
+		correction := c.repeats.count("", mostRefusals, Errorf(unreadable, Clip(reply.UnreadableCall, 600)))
+		c.EndedBy = correction.Stop
+		return c.add(Event{Message: new(User(correction.Text)), Injected: true})
+	case c.agent.OnText != nil && strings.TrimSpace(reply.Message.Text) != "" && !reply.Truncated:
 		c.idle = 0
+		clear(c.repeats)
 		answer, err := c.agent.OnText(ctx, reply.Message.Text)
 		c.EndedBy = answer.Stop
 		if err != nil || answer.Text == "" && answer.Stop != "" {

@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
 // repair returns calls that a server accepts in a history: ids are present and unique, and
-// arguments are a JSON object. The same calls always get the same repairs.
+// arguments are a JSON object. The same calls always get the same repairs. A new id has nine letters
+// and digits, which is the only form that Mistral's models take.
 func (c *conversation) repair(calls []Call) []Call {
 	calls = slices.Clone(calls)
 	for i := range calls {
 		for n := len(c.callIDs); calls[i].ID == "" || c.callIDs[calls[i].ID]; n++ {
-			calls[i].ID = fmt.Sprintf("call_%04d", n)
+			calls[i].ID = fmt.Sprintf("call%05d", n)
 		}
 		c.callIDs[calls[i].ID] = true
 		if !isObject(calls[i].Arguments) {
@@ -35,7 +35,6 @@ func (c *conversation) runCalls(ctx context.Context, reply Response) error {
 	calls := c.Messages[len(c.Messages)-1].Calls
 	used := map[string]bool{}
 	for i, call := range calls {
-		start := time.Now()
 		written := reply.Message.Calls[i].Arguments
 		if reply.Truncated && i == len(calls)-1 && strings.TrimSpace(written) == "" {
 			written = "(nothing)" // cut off before its arguments, which is not the same as having none
@@ -44,7 +43,6 @@ func (c *conversation) runCalls(ctx context.Context, reply Response) error {
 		if err != nil {
 			return fmt.Errorf("tool %s: %w", call.Name, err)
 		}
-		c.elapsed += time.Since(start)
 		if result.Stop != "" {
 			c.EndedBy = result.Stop
 		}
@@ -59,25 +57,44 @@ func (c *conversation) runCalls(ctx context.Context, reply Response) error {
 	return nil
 }
 
+// runCall answers one call, within the time that is left.
 func (c *conversation) runCall(ctx context.Context, call Call, written string, used map[string]bool) (Result, error) {
+	if c.EndedBy == "" && c.outOfTime() {
+		c.EndedBy = EndedByTime
+	}
 	i := slices.IndexFunc(c.agent.Tools, func(t Tool) bool { return t.Name == call.Name })
 	switch {
 	case c.EndedBy != "":
 		return Errorf("%s was not run: the episode is over.", call.Name), nil
-	case i < 0 && c.agent.OnUnknown != nil:
-		return c.agent.OnUnknown(call), nil
 	case i < 0:
-		var names []string
-		for _, t := range c.specs {
-			names = append(names, t.Name)
-		}
-		return Errorf("there is no tool named %q. The tools are: %s.", call.Name, strings.Join(names, ", ")), nil
+		return c.repeats.call(call, false, c.unknown(call)), nil
 	case written != call.Arguments && strings.TrimSpace(written) != "":
-		return Errorf("%s was not run: its arguments were cut off or are not a valid JSON object. You wrote: %s\nCall it again with complete arguments.",
-			call.Name, Clip(written, 400)), nil
+		return c.repeats.call(call, false, Errorf("%s was not run: its arguments were cut off or are not a valid JSON object. You wrote: %s\nCall it again with complete arguments.",
+			call.Name, Clip(written, 400))), nil
 	case used[call.Name] && c.agent.Tools[i].OncePerTurn:
 		return Errorf("this call was not run: %s can be called once per reply. Read the first call's result, then go on.", call.Name), nil
 	}
 	used[call.Name] = true
-	return c.agent.Tools[i].Run(ctx, json.RawMessage(call.Arguments))
+	tool := c.agent.Tools[i]
+	timed, stop := c.timed(ctx)
+	if tool.Uninterruptible {
+		timed = ctx
+	}
+	result, err := tool.Run(timed, json.RawMessage(call.Arguments))
+	c.elapsed += stop()
+	if err != nil && ctx.Err() == nil && timeIsUp(timed) {
+		return Result{Text: "Error: " + call.Name + " was stopped: the episode's time is up.", IsError: true, Stop: EndedByTime}, nil
+	}
+	return c.repeats.call(call, true, result), err
+}
+
+func (c *conversation) unknown(call Call) Result {
+	if c.agent.OnUnknown != nil {
+		return c.agent.OnUnknown(call)
+	}
+	var names []string
+	for _, t := range c.specs {
+		names = append(names, t.Name)
+	}
+	return Errorf("there is no tool named %q. The tools are: %s.", call.Name, strings.Join(names, ", "))
 }

@@ -11,6 +11,9 @@ import (
 
 const cleared = "[This old result was removed to make room. Repeat the call if you need it.]"
 
+const unreadable = "your last reply was not delivered, and nothing was run, because its tool call could not be used (%s). " +
+	"To call a tool, make one complete call. Otherwise answer in plain words, with no call in them."
+
 // A conversation is the state of one run.
 type conversation struct {
 	Run
@@ -18,12 +21,17 @@ type conversation struct {
 	specs   []ToolSpec
 	visible []Message // what the model sees: Messages, with tool results cut or cleared
 	callIDs map[string]bool
-	idle    int // nudges since the model last acted
+	idle    int     // nudges since the model last acted
+	repeats repeats // nil if they are allowed
+	native  bool    // the model has made a call through its server
 	elapsed time.Duration
 }
 
 func newConversation(a Agent) *conversation {
 	c := &conversation{agent: a, callIDs: map[string]bool{}}
+	if !a.Limits.AllowRepeats {
+		c.repeats = repeats{}
+	}
 	for _, t := range a.Tools {
 		c.specs = append(c.specs, t.ToolSpec)
 	}
@@ -58,13 +66,18 @@ func (c *conversation) ask(ctx context.Context) (Response, error) {
 		return Response{}, err
 	}
 	for {
-		reply, err := c.agent.Model.Complete(ctx, Request{Messages: append(slices.Clip(c.visible), note...), Tools: c.specs})
+		timed, stop := c.timed(ctx)
+		reply, err := c.agent.Model.Complete(timed, Request{Messages: append(slices.Clip(c.visible), note...), Tools: c.specs})
+		took := stop()
 		if err == nil {
 			c.Turns++
 			c.Usage = c.Usage.Plus(reply.Usage)
-			c.elapsed += reply.Latency
-			reply.Message.Role = RoleAssistant
-			return reply, c.add(Event{Message: &reply.Message, Usage: &reply.Usage, Cost: reply.Cost, Truncated: reply.Truncated})
+			c.elapsed += cmp.Or(reply.Latency, took)
+			return c.read(reply)
+		}
+		if ctx.Err() == nil && (timeIsUp(timed) || FaultOf(err) == FaultTimeLimit) {
+			c.EndedBy = EndedByTime
+			return Response{}, nil
 		}
 		// An opening that does not fit is a fault of the settings, not something the agent did.
 		if FaultOf(err) != FaultOverflow || c.Turns == 0 {
@@ -79,6 +92,28 @@ func (c *conversation) ask(ctx context.Context) (Response, error) {
 			return Response{}, err
 		}
 	}
+}
+
+// read separates a reply's thinking, speech and calls, and adds it to the conversation.
+func (c *conversation) read(reply Response) (Response, error) {
+	m := reply.Message.SplitThinking()
+	m.Role = RoleAssistant
+	event := Event{Message: &m, Usage: &reply.Usage, Cost: reply.Cost, Truncated: reply.Truncated}
+	if len(m.Calls) > 0 {
+		c.native = true
+	} else if len(c.specs) > 0 {
+		switch found := readTextCalls(m.Text, c.specs, c.native); {
+		case len(found.calls) > 0:
+			event.CallsAsText, event.Written = found.form, m.Text
+			m.Calls, m.Text = found.calls, found.rest
+		case found.broken:
+			reply.UnreadableCall = "it is not a complete JSON object with a name and arguments"
+		case found.quoted && c.agent.OnText != nil:
+			reply.UnreadableCall = "it is only quoted in the text"
+		}
+	}
+	reply.Message = m
+	return reply, c.add(event)
 }
 
 // note runs BeforeTurn, and returns the messages that the model sees for this turn only.

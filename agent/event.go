@@ -30,6 +30,11 @@ type Event struct {
 	Cost      *float64 `json:"cost_usd,omitempty"`
 	Truncated bool     `json:"truncated,omitempty"`
 
+	// CallsAsText is "tagged", "fenced" or "bare" for a reply whose calls were read from its text,
+	// and Written is then that text as the model wrote it.
+	CallsAsText string `json:"calls_as_text,omitempty"`
+	Written     string `json:"written,omitempty"`
+
 	// Cleared is the number of tool results that an EventTrim removed.
 	Cleared int `json:"cleared,omitempty"`
 }

@@ -16,6 +16,7 @@ const (
 	FaultOverflow  FaultKind = "overflow"   // the request is larger than the model's context
 	FaultRejected  FaultKind = "rejected"   // this request will never pass, though others may
 	FaultFatal     FaultKind = "fatal"      // no request will pass: the key, account or settings must change
+	FaultTimeLimit FaultKind = "time_limit" // the run's time was up before the reply was complete
 )
 
 // A Fault is a model call that failed.

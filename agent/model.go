@@ -93,6 +93,9 @@ type Response struct {
 	Model     string   `json:"model,omitempty"`     // as the provider names it
 	Usage     Usage    `json:"usage"`
 	Cost      *float64 `json:"cost_usd"` // nil when unknown
+	// UnreadableCall, when not empty, says why a call that the model wrote could not be parsed. That
+	// is the model's own mistake and not a fault, so the loop tells the model and goes on.
+	UnreadableCall string `json:"unreadable_call,omitempty"`
 	// Latency is how long the successful attempt took, without waits and retries.
 	Latency time.Duration `json:"latency_ns,omitempty"`
 }

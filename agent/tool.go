@@ -25,6 +25,9 @@ type Tool struct {
 	// OncePerTurn refuses further calls in the same reply, so that the model sees each result
 	// before it acts again.
 	OncePerTurn bool `json:"-"`
+	// Uninterruptible lets a call finish when the run's time is up. It is for a tool that bounds its own
+	// time, and whose world could not be graded after a cancelled call.
+	Uninterruptible bool `json:"-"`
 }
 
 // A Result is what a tool, or the other party of a conversation, answers.

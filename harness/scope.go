@@ -150,6 +150,7 @@ func (s *scope) models(byRole map[string]Model) memory.Models {
 				if err == nil {
 					s.count(role, results.Spend{Usage: reply.Usage, Cost: reply.Cost})
 				}
+				reply.Message = reply.Message.SplitThinking() // the runtime's Connect may give any Model
 				return reply, err
 			})
 		}

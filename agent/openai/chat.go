@@ -143,6 +143,8 @@ func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
 	switch {
 	case !choice.Exists():
 		return agent.Response{}, s.fault(agent.FaultTransient, 0, "the reply has no choices")
+	case strings.Contains(strings.ToLower(finish+choice.Get("native_finish_reason").Str), "malformed_function_call"):
+		return agent.Response{Message: agent.Message{Role: agent.RoleAssistant}, UnreadableCall: "it is malformed"}, nil
 	case finish == "error", finish == "insufficient_system_resource", finish == "abort":
 		return agent.Response{}, s.fault(agent.FaultTransient, 0, "the reply broke off: "+finish)
 	case finish == "content_filter":
@@ -151,7 +153,7 @@ func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
 	m := agent.Message{
 		Role:      agent.RoleAssistant,
 		Text:      cmp.Or(joinText(message.Get("content"), ""), text(message.Get("refusal"))),
-		Reasoning: strings.Clone(cmp.Or(message.Get("reasoning_content").Str, message.Get("reasoning").Str)),
+		Reasoning: strings.Clone(cmp.Or(message.Get("reasoning_content").Str, message.Get("reasoning").Str, thinkingIn(message.Get("content")))),
 	}
 	var calls []gjson.Result
 	if list := message.Get("tool_calls"); list.IsArray() {
@@ -163,7 +165,11 @@ func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
 	if extras := chatExtras(message, calls); extras != nil {
 		m.Raw = s.keep(extras)
 	}
-	return agent.Response{Message: m, Truncated: finish == "length" || finish == "max_tokens"}, nil
+	reply := agent.Response{Message: m, Truncated: finish == "length" || finish == "max_tokens"}
+	if finish == "tool_calls" && len(calls) == 0 && strings.TrimSpace(m.Text) == "" {
+		reply.UnreadableCall = "the server could not parse it"
+	}
+	return reply, nil
 }
 
 // chatExtras returns the part of a message that an agent.Message has no field for, or nil.
@@ -201,7 +207,25 @@ func joinText(content gjson.Result, separator string) string {
 	}
 	var parts []string
 	for _, part := range content.Array() {
-		parts = append(parts, strings.Clone(cmp.Or(part.Get("text").Str, part.Get("refusal").Str)))
+		if !isThinking(part) {
+			parts = append(parts, strings.Clone(cmp.Or(part.Get("text").Str, part.Get("refusal").Str)))
+		}
 	}
 	return strings.Join(parts, separator)
+}
+
+func isThinking(part gjson.Result) bool {
+	kind := part.Get("type").Str
+	return kind == "thinking" || kind == "reasoning"
+}
+
+// thinkingIn returns the thinking of a server that sends it as parts of the content, as Mistral's does.
+func thinkingIn(content gjson.Result) string {
+	var thoughts []string
+	for _, part := range content.Array() {
+		if isThinking(part) {
+			thoughts = append(thoughts, cmp.Or(joinText(part.Get("thinking"), ""), part.Get("text").Str))
+		}
+	}
+	return paragraphs(thoughts)
 }

@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,13 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 )
+
+// unreadableCall is the kind of a server's failure to parse its own model's call. It never leaves this package.
+const unreadableCall agent.FaultKind = "unreadable_call"
+
+// overflowed matches the many ways in which servers say that a request is larger than the context.
+var overflowed = regexp.MustCompile(`(exceed|longer than|greater than|larger than|too (long|large) for|overflows).{0,60}context[ _](length|window|size|limit)|` +
+	`context[ _](length|window|size|limit).{0,30}(exceeded|is only|overflow)|too large for model with|tokens \+ .?max_new_tokens.? must be`)
 
 // fault returns a fault whose message says who spoke.
 func (s *settings) fault(kind agent.FaultKind, status int, words string) *agent.Fault {
@@ -68,6 +76,8 @@ func (s *settings) classify(status int, header http.Header, data string) *agent.
 	evidence := strings.ToLower(strings.Join(signs, " "))
 	kind := kindOf(status, evidence, wait > 0)
 	switch retryable := e.Get("availability.retryable").Type; {
+	case kind == unreadableCall: // the model reads this, so it does not name the server
+		return &agent.Fault{Kind: kind, Status: status, Message: oneLine(words + " " + e.Get("failed_generation").Str)}
 	case retryable == gjson.True && kind != agent.FaultRateLimit:
 		kind = agent.FaultTransient
 	case retryable == gjson.False && (kind == agent.FaultTransient || kind == agent.FaultRateLimit),
@@ -111,12 +121,16 @@ func kindOf(status int, evidence string, toldToWait bool) agent.FaultKind {
 		return agent.FaultRejected
 	case status == http.StatusTooManyRequests, status < 300 && has("rate_limit"):
 		return agent.FaultRateLimit
-	case status == http.StatusRequestEntityTooLarge,
+	case has("tool_use_failed", "error parsing tool call", "failed to parse tool call", "failed to parse input at pos",
+		"malformed_function_call", "unexpected tokens remaining in message header"):
+		return unreadableCall
+	case status == http.StatusRequestEntityTooLarge, overflowed.MatchString(evidence),
 		has("context_length_exceeded", "exceed_context_size_error", "maximum context length", "exceeds the context window",
 			"input tokens exceed", "prompt is too long", "prompt too long", "exceeds the maximum number of tokens",
 			"exceeds the available context size", "longer than the maximum model length", "range of input length"):
 		return agent.FaultOverflow
-	case has("content_filter", "content_policy", "invalid_prompt", "moderation", "failed to parse tool call arguments", "item with id"):
+	case has("content_filter", "content_policy", "invalid_prompt", "moderation", "item with id"),
+		orderRefused.MatchString(evidence), systemRefused.MatchString(evidence), idRefused.MatchString(evidence): // a template's refusal may have any status
 		return agent.FaultRejected
 	case has("--jinja", "--enable-auto-tool-choice"), status == http.StatusNotImplemented:
 		return agent.FaultFatal

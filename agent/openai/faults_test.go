@@ -39,7 +39,6 @@ func TestFaults(t *testing.T) {
 		"empty choices":       {answer{200, `{"choices":[]}`, ""}, agent.FaultTransient, "no choices", 0},
 		"empty reply":         {answer{200, `{"choices":[{"message":{"content":"\n"}}]}`, ""}, agent.FaultTransient, "neither", 0},
 		"filtered":            {answer{200, `{"choices":[{"finish_reason":"content_filter"}]}`, ""}, agent.FaultRejected, "content_filter", 0},
-		"broken history":      {answer{500, says("Failed to parse tool call arguments as JSON"), ""}, agent.FaultRejected, "parse", 0},
 		"empty account":       {answer{429, `{"error":{"message":"used up","type":"insufficient_quota"}}`, ""}, agent.FaultFatal, "used up", 0},
 		"minute's quota":      {answer{429, quota("RequestsPerMinute"), ""}, agent.FaultRateLimit, "quota", 2 * time.Second},
 		"day's quota":         {answer{429, quota("RequestsPerDay"), ""}, agent.FaultFatal, "quota", 2 * time.Second},

@@ -12,8 +12,10 @@ package openai
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -46,6 +48,8 @@ func New(config Config) (*Client, error) {
 }
 
 // Complete asks for the next assistant message. Its error is the context's, or an [*agent.Fault].
+// What the model itself got wrong, such as an empty reply or a call that the server cannot parse, is
+// no error.
 func (c *Client) Complete(ctx context.Context, req agent.Request) (agent.Response, error) {
 	for _, t := range req.Tools {
 		if len(t.Parameters) > 0 && !gjson.ValidBytes(t.Parameters) {
@@ -75,21 +79,39 @@ func (c *Client) attempt(ctx context.Context, req agent.Request, quirks quirk) (
 		path, write, read = "responses", s.responsesRequest, s.responsesReply
 	}
 	start := time.Now()
+	req.Messages = strictHistory(req.Messages, quirks)
 	body, err := c.server.post(ctx, path, write(req, quirks))
-	if err != nil {
+	if fault, ok := errors.AsType[*agent.Fault](err); ok && fault.Kind == unreadableCall {
+		return s.mistake(fault, time.Since(start)), nil
+	} else if err != nil {
 		return agent.Response{}, err
 	}
 	reply, fault := read(body)
 	reply.Usage, reply.Cost = s.charge(body, false)
 	reply.Model, reply.Latency = text(body.Get("model")), time.Since(start)
-	if m := reply.Message; fault == nil && strings.TrimSpace(m.Text) == "" && len(m.Calls) == 0 && !reply.Truncated {
+	if m := reply.Message; fault == nil && strings.TrimSpace(m.Text) == "" && len(m.Calls) == 0 && !reply.Truncated && reply.UnreadableCall == "" && !endedNormally(body) {
 		fault = s.fault(agent.FaultTransient, 0, "the reply has neither text nor tool calls")
 	}
 	if fault != nil {
 		fault.Usage, fault.Cost = reply.Usage, reply.Cost
 		return agent.Response{}, fault
 	}
+	reply.Message = reply.Message.SplitThinking()
 	return reply, nil
+}
+
+// endedNormally reports whether the model itself ended a reply. An empty one is then its own choice.
+func endedNormally(body gjson.Result) bool {
+	return slices.Contains([]string{"stop", "end_turn", "eos", "eos_token"}, body.Get("choices.0.finish_reason").Str) || body.Get("status").Str == "completed"
+}
+
+// mistake returns the reply that stands for a server's failure to parse its own model's call.
+func (s *settings) mistake(fault *agent.Fault, latency time.Duration) agent.Response {
+	reply := agent.Response{Message: agent.Message{Role: agent.RoleAssistant}, UnreadableCall: fault.Message, Usage: fault.Usage, Cost: fault.Cost, Latency: latency}
+	if reply.Cost == nil && reply.Usage == (agent.Usage{}) && (s.Price != nil || s.Billed) {
+		reply.Cost = new(0.0) // as for any refusal that reports no charge
+	}
+	return reply
 }
 
 // A quirk is a model's refusal of something that we send unasked. The name of an Azure deployment
@@ -101,6 +123,9 @@ const (
 	noTemperature quirk = 1 << iota // refuses a request's preferred temperature
 	noMaxTokens                     // wants max_completion_tokens
 	noReasoning                     // refuses to include encrypted reasoning
+	alternating                     // wants the user and the assistant to take turns
+	noSystem                        // has no system role
+	shortIDs                        // wants ids of nine letters or digits
 )
 
 func (s *settings) knownQuirks() quirk {
@@ -130,6 +155,12 @@ func (s *settings) quirkBehind(err error, req agent.Request) quirk {
 		return noMaxTokens
 	case s.provider.responses && strings.Contains(err.Error(), "Encrypted content is not supported"):
 		return noReasoning
+	case orderRefused.MatchString(err.Error()):
+		return alternating
+	case systemRefused.MatchString(err.Error()):
+		return noSystem
+	case idRefused.MatchString(err.Error()):
+		return shortIDs
 	}
 	return 0
 }

@@ -64,7 +64,7 @@ func TestHistoryIsReplayedAndRepaired(t *testing.T) {
 		"DeepSeek's reasoning":    {"deepseek/m", chat(`"reasoning_content":"hm","tool_calls":[{"id":"a",` + stock + `}]`), []string{"messages.1.reasoning_content", `"hm"`, "messages.1.content", `""`}},
 		"DeepSeek's no reasoning": {"deepseek/m", chat(`"tool_calls":[{"id":"a",` + stock + `}]`), []string{"messages.1.reasoning_content", `""`}},
 		"signature, empty ids": {"gemini/m", chat(`"tool_calls":[{"id":"","extra_content":{"s":"x"},` + stock + `},{"id":"",` + stock + `}]`),
-			[]string{"messages.1.tool_calls.#.extra_content", `[{"s":"x"}]`, "messages.1.tool_calls.#.id", `["call_0000","call_0001"]`, "messages.#.tool_call_id", `["call_0000","call_0001"]`}},
+			[]string{"messages.1.tool_calls.#.extra_content", `[{"s":"x"}]`, "messages.1.tool_calls.#.id", `["call00000","call00001"]`, "messages.#.tool_call_id", `["call00000","call00001"]`}},
 		"broken call":         {"m", chat(`"tool_calls":[{"id":"a","function":{"name":"a b","arguments":"{\"s"}}]`), []string{"messages.1.tool_calls.0.function", `{"name":"a_b","arguments":"{}"}`}},
 		"arguments as object": {"m", chat(`"tool_calls":[{"id":"a","function":{"name":"s","arguments":{"a":1}}}]`), []string{"messages.1.tool_calls.0.function.arguments", `"{\"a\":1}"`}},
 		"echoed key":          {"m", chat(`"content":[{"text":"sk/AGENTRT_API_KEY"}],"tool_calls":[{"id":"a",` + stock + `}]`), []string{"messages.1.content", `"[key]"`}},

@@ -85,7 +85,7 @@ func (w *writer) call(c agent.Call) {
 	w.text("arguments", c.Arguments)
 }
 
-// noReply stands for a reply that was cut off before its first word: some servers refuse an empty
+// noReply stands for a reply that has no words: some servers refuse an empty
 // message, and some templates two user messages in a row.
 const noReply = "(no reply)"
 

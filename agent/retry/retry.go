@@ -38,7 +38,7 @@ type Config struct {
 	OnRetry func(err error, wait time.Duration)
 }
 
-// chargedAttempts bounds the failures of one call that cost tokens, such as empty replies: the
+// chargedAttempts bounds the failures of one call that cost tokens, such as replies that break off: the
 // server is up, so waiting minutes would only spend more.
 const chargedAttempts = 8
 
@@ -88,7 +88,9 @@ func do[T any](ctx context.Context, r *Retrier, attempt func() (T, error)) (T, e
 		InitialInterval: r.config.FirstWait, MaxInterval: r.config.MaxWait, Multiplier: 2, RandomizationFactor: 0.25,
 	}}
 	for {
+		resume := agent.Waiting(ctx)
 		round, err := r.gate.enter(ctx)
+		resume()
 		if err != nil {
 			return none, err
 		}
@@ -112,7 +114,10 @@ func do[T any](ctx context.Context, r *Retrier, attempt func() (T, error)) (T, e
 		if r.config.OnRetry != nil {
 			r.config.OnRetry(err, wait)
 		}
-		if err := sleep(ctx, wait); err != nil {
+		resume = agent.Waiting(ctx)
+		err = sleep(ctx, wait)
+		resume()
+		if err != nil {
 			return none, err
 		}
 	}

@@ -120,7 +120,7 @@ func (w *world) take(reply opened, set prompts.Set) error {
 		if t.RunsCode && !w.apart {
 			return fmt.Errorf("tool %.60q runs the agent's code, so its world cannot grade itself: give serve a grader", t.Name)
 		}
-		w.brief.Tools = append(w.brief.Tools, agent.Tool{ToolSpec: t.ToolSpec, OncePerTurn: t.OncePerTurn,
+		w.brief.Tools = append(w.brief.Tools, agent.Tool{ToolSpec: t.ToolSpec, OncePerTurn: t.OncePerTurn, Uninterruptible: true,
 			Run: func(ctx context.Context, arguments json.RawMessage) (agent.Result, error) {
 				return w.call(ctx, t, arguments)
 			}})

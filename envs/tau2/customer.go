@@ -81,7 +81,7 @@ func (w *world) ask(ctx context.Context, text string) (string, error) {
 			return "", fmt.Errorf("the simulated customer: %w", err)
 		}
 		// A reply that was cut off may have lost the token that ends the conversation.
-		answer := reply.Message.Text
+		answer := reply.Message.SplitThinking().Text
 		if strings.TrimSpace(answer) == "" || reply.Truncated && !hangsUp(answer) {
 			continue
 		}

@@ -77,13 +77,16 @@ func (m *Meter) Embed(ctx context.Context, account Account, what string, embedde
 }
 
 func (m *Meter) charge(ctx context.Context, account Account, c Charge, size, output int, call func(held float64) (agent.Usage, *float64, error)) error {
+	resume := agent.Waiting(ctx)
 	done, err := m.awaitProbe(ctx)
 	if err != nil {
+		resume()
 		return err
 	}
 	defer done()
 	billed := m.billed(size)
 	hold, err := account.Reserve(ctx, max(m.priced(size, min(output, leastOutput)), billed), max(m.priced(size, output), billed))
+	resume()
 	if err != nil {
 		return err
 	}

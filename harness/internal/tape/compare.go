@@ -8,8 +8,10 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 )
 
+// same compares what a model reads. The ids of calls are left out, as the loop makes some of them up.
 func same(a, b agent.Message) bool {
-	return a.Role == b.Role && a.Text == b.Text && slices.Equal(a.Calls, b.Calls)
+	return a.Role == b.Role && a.Text == b.Text &&
+		slices.EqualFunc(a.Calls, b.Calls, func(a, b agent.Call) bool { return a.Name == b.Name && a.Arguments == b.Arguments })
 }
 
 // compare names the first message that differs, and shows both versions from just before the difference.
@@ -38,7 +40,7 @@ func describe(messages []agent.Message, i int) []rune {
 	}
 	parts := []string{string(messages[i].Role) + ":", messages[i].Text}
 	for _, call := range messages[i].Calls {
-		parts = append(parts, call.ID, call.Name, call.Arguments)
+		parts = append(parts, call.Name, call.Arguments)
 	}
 	return []rune(strings.Join(parts, " "))
 }

@@ -114,6 +114,9 @@ func (t *Tape) Complete(ctx context.Context, role string, live agent.Model, req 
 	switch {
 	case mode == Live:
 		reply, err = live.Complete(ctx, req)
+		if err != nil && agent.FaultOf(context.Cause(ctx)) == agent.FaultTimeLimit {
+			err = context.Cause(ctx) // it ended the episode, so a replay must meet it too
+		}
 	case !found || recorded.Reply == nil && recorded.Fault == nil:
 		return reply, fmt.Errorf("%w: it has no further reply for the role %q", ErrMiss, role)
 	default:
@@ -129,7 +132,7 @@ func (t *Tape) Complete(ctx context.Context, role string, live agent.Model, req 
 			reply.Cost = new(0.0)
 		}
 	}
-	if fault, ok := errors.AsType[*agent.Fault](err); ok && (fault.Kind == agent.FaultOverflow || fault.Kind == agent.FaultRejected) {
+	if fault, ok := errors.AsType[*agent.Fault](err); ok && (fault.Kind == agent.FaultOverflow || fault.Kind == agent.FaultRejected || fault.Kind == agent.FaultTimeLimit) {
 		entry.Fault = fault
 	} else if err != nil {
 		return reply, err
