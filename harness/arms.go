@@ -51,6 +51,7 @@ type recipe struct {
 	Limits     results.Limits           `json:"limits"`
 	Prompts    map[string]string        `json:"prompts"`
 	Seed       int64                    `json:"seed"`
+	Revision   int                      `json:"revision,omitempty"`
 }
 
 func (p *plan) addArms(ctx context.Context, part *part) error {
@@ -161,7 +162,7 @@ func (p *plan) resolveMethod(ctx context.Context, part *part, a *arm) (err error
 }
 
 func (p *plan) resolveBuild(ctx context.Context, part *part, a *arm) (b *build, err error) {
-	b = &build{models: a.models}
+	b = &build{models: a.models, recipe: recipe{Revision: revision}}
 	if b.builder, b.recipe.Settings, err = configure(a.method.Builder, a.Build); err != nil {
 		return nil, err
 	}

@@ -201,7 +201,7 @@ func (e *episode) act(ctx context.Context, seat *envs.Seat) (run agent.Run, err 
 func (e *episode) converse(ctx context.Context, seat *envs.Seat, messages []agent.Message) (run agent.Run, err error) {
 	a := seat.Agent(e.models.Agent)
 	a.Tools, a.BeforeTurn, a.OnEvent = append(a.Tools, e.advice.Tools...), e.advice.BeforeTurn, e.record
-	a.Limits = agent.Limits{Turns: e.Limits.Turns, Time: cmp.Or(seconds(e.Limits.Seconds), a.Limits.Time), Output: e.Limits.Output}
+	a.Limits = agent.Limits{Turns: e.Limits.Turns, Time: cmp.Or(seconds(e.Limits.Seconds), a.Limits.Time), Output: e.Limits.Output, AllowRepeats: e.Limits.AllowRepeats}
 	if !seat.Brief.EndsOnText {
 		a.Nudges = *e.Limits.Nudges
 		if a.Nudge, err = e.Prompts.Render("episode/nudge", nil); err != nil {
@@ -260,13 +260,16 @@ func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) 
 		e.scope.write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &reply.Message, Usage: &reply.Usage, Cost: reply.Cost}}))
 }
 
-// record writes an event to the transcript, and notes descents.
+// record writes an event to the transcript, and notes calls and descents.
 func (e *episode) record(event agent.Event) error {
 	record := results.Record{Event: event}
 	if event.Kind == agent.EventMessage {
 		e.injected = append(e.injected, event.Injected)
 		if m := event.Message; m.Role != agent.RoleTool {
-			e.calls = m.Calls
+			e.calls, e.result.Calls = m.Calls, e.result.Calls+len(m.Calls)
+			if event.CallsAsText != "" {
+				e.result.TextCalls += len(m.Calls)
+			}
 		} else if len(e.calls) > 0 {
 			call := e.calls[0]
 			e.calls = e.calls[1:]

@@ -236,7 +236,7 @@ func (part *part) allTasks() []envs.Task {
 func (p *plan) conditions(part *part, models map[string]Model) results.Conditions {
 	c := results.Conditions{
 		EnvVersion: part.info.Version, EnvOptions: part.source.Options, Limits: part.limits(), Seed: part.Seed, Replay: p.Replay != nil,
-		Sandbox: p.sandbox.Backend, Image: p.sandbox.Image,
+		Sandbox: p.sandbox.Backend, Image: p.sandbox.Image, Revision: revision,
 		Models:  map[string]results.Model{memory.RoleAgent: models[memory.RoleAgent].Model},
 		Prompts: promptDigests(part, "episode", part.info.Name),
 	}

@@ -24,13 +24,22 @@ import (
 func (rt *Runtime) Run(ctx context.Context, e Experiment) (Summary, error) {
 	var trials []results.Trial
 	summary, err := rt.within(ctx, e, toRun, func(ctx context.Context, s *session) error {
-		if err := s.storeTrials(); err != nil {
+		finished, err := s.finishedEarlier()
+		if err == nil && !finished {
+			err = s.storeTrials()
+		}
+		if err != nil {
 			return err
 		}
-		err := s.runParts(ctx)
+		if !finished {
+			err = s.runParts(ctx)
+		}
 		for _, dir := range s.suiteDirs() {
 			found, failure := results.Find(dir)
 			trials, err = append(trials, found...), errors.Join(err, failure)
+		}
+		if finished && err == nil {
+			return s.listMemories(trials)
 		}
 		return err
 	})

@@ -33,13 +33,14 @@ const (
 // A session is one process's work in a run folder.
 type session struct {
 	*plan
-	desk    *desk
-	ledger  *ledger.Ledger
-	pool    *pool
-	local   *pool       // for builders' own calls: pool, unless there are workers
-	workers *dispatcher // nil if episodes are played here
-	flights singleflight.Group
-	stop    context.CancelCauseFunc
+	desk     *desk
+	ledger   *ledger.Ledger
+	pool     *pool
+	local    *pool       // for builders' own calls: pool, unless there are workers
+	workers  *dispatcher // nil if episodes are played here
+	flights  singleflight.Group
+	stop     context.CancelCauseFunc
+	inaction inactionWatch
 
 	mu       sync.Mutex
 	streak   int
@@ -76,6 +77,8 @@ func (rt *Runtime) within(ctx context.Context, e Experiment, why purpose, work f
 	s.local = s.pool
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
+	s.watchModels()
+	defer s.warnOfInaction()
 	if err = s.withWorkers(ctx, work); err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx)
 	}
@@ -204,6 +207,7 @@ func (s *session) episode(ctx context.Context, part *part, j job) (result result
 		}
 		return results.Result{Status: results.StatusError, Error: err.Error(), Turns: result.Turns, Spend: result.Spend}, files, err
 	}
+	s.noteActions(j.Models[memory.RoleAgent].Name, result)
 	return result, files, nil
 }
 

@@ -37,27 +37,32 @@ func (s *session) recipeFile(part *part, a *arm) string {
 
 // storeRecipes refuses a build whose settings differ from those that it was begun with.
 func (s *session) storeRecipes() error {
-	recipes := map[string]recipe{}
+	recipes := map[string]*build{}
 	for _, part := range s.parts {
 		for _, a := range part.arms {
 			if a.build == nil {
 				continue
 			}
 			file := s.recipeFile(part, a)
-			recipes[file] = a.build.recipe
 			data, err := os.ReadFile(file)
+			recipes[file] = a.build
 			if errors.Is(err, fs.ErrNotExist) {
 				continue
 			} else if err != nil {
 				return err
+			}
+			if kept, err := s.keepEarlierMemory(part, a, data); err != nil {
+				return err
+			} else if kept {
+				continue
 			}
 			if changes := a.refused(s.binding(differences(json.RawMessage(data), a.build.recipe))); len(changes) > 0 {
 				return s.mismatch("the memory of "+a.Label, changes)
 			}
 		}
 	}
-	for file, r := range recipes {
-		if err := writeJSON(file, r, "  "); err != nil {
+	for file, b := range recipes {
+		if err := writeJSON(file, b.recipe, "  "); err != nil {
 			return err
 		}
 	}
@@ -77,15 +82,15 @@ func (s *session) describeTrial(part *part, a *arm, trial int) results.Trial {
 // checkStored compares a part with every trial that its suite already has in the folder, and returns
 // those whose memory is about to be extended.
 func (s *session) checkStored(part *part) (superseded []results.Trial, err error) {
-	dir := s.desk.path(part.suiteDir())
-	if !exists(dir) {
-		return nil, nil
-	}
-	stored, err := results.Find(dir)
+	stored, err := s.storedTrials(part)
 	if err != nil {
 		return nil, err
 	}
 	for _, old := range stored {
+		if old.Conditions.Revision < revision { // it has no episodes, or finishedEarlier would have refused
+			superseded = append(superseded, old)
+			continue
+		}
 		binding := func(changes []change) []change {
 			if len(changes) > 0 && !hasScores(old) {
 				return s.binding(changes)
@@ -100,8 +105,7 @@ func (s *session) checkStored(part *part) (superseded []results.Trial, err error
 				}
 				continue
 			}
-			changes := slices.Concat(differences(map[string]string{"method": old.Method}, map[string]string{"method": now.Method}),
-				differences(old.Conditions, now.Conditions), differences(old.Treatment, now.Treatment))
+			changes := trialChanges(old, now)
 			if refused := a.refused(binding(changes)); len(refused) > 0 {
 				return nil, s.mismatch(a.Label, refused)
 			} else if len(changes) > 0 {
@@ -110,6 +114,18 @@ func (s *session) checkStored(part *part) (superseded []results.Trial, err error
 		}
 	}
 	return superseded, nil
+}
+
+func (s *session) storedTrials(part *part) ([]results.Trial, error) {
+	if dir := s.desk.path(part.suiteDir()); exists(dir) {
+		return results.Find(dir)
+	}
+	return nil, nil
+}
+
+func trialChanges(old, now results.Trial) []change {
+	return slices.Concat(differences(map[string]string{"method": old.Method}, map[string]string{"method": now.Method}),
+		differences(old.Conditions, now.Conditions), differences(old.Treatment, now.Treatment))
 }
 
 func hasScores(t results.Trial) bool {

@@ -132,6 +132,7 @@ func limitFlags() []cli.Flag {
 		number("max-steps", "end an episode after `N` actions", "the env's"),
 		text("max-time", "end an episode after this `DURATION` of the model's and the tools' time (default: none)"),
 		number("nudges", "prompt a model that calls no tool `N` times before the episode ends", "1"),
+		toggle("allow-repeats", "do not end an episode in which the agent keeps repeating a failing call"),
 	)
 }
 

@@ -176,6 +176,7 @@ func (d *draft) apply(l layer) (err error) {
 	set(&d.Limits.Steps, s.MaxSteps)
 	set(&d.Limits.Output, s.MaxToolOutput)
 	set(&d.Limits.Judges, s.Judges)
+	set(&d.Limits.AllowRepeats, s.AllowRepeats)
 	if err := cmp.Or(s.CommandTimeout.seconds("command_timeout", &d.Limits.CommandSeconds), s.MaxTime.seconds("max_time", &d.Limits.Seconds)); err != nil {
 		return err
 	}

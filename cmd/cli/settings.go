@@ -67,12 +67,13 @@ type settings struct {
 	Price       words                    `json:"price,omitempty"`
 	Prompts     string                   `json:"prompts,omitempty"`
 
-	CommandTimeout word `json:"command_timeout,omitempty"`
-	MaxTurns       *int `json:"max_turns,omitempty"`
-	MaxSteps       *int `json:"max_steps,omitempty"`
-	MaxTime        word `json:"max_time,omitempty"`
-	MaxToolOutput  *int `json:"max_tool_output,omitempty"`
-	Nudges         *int `json:"nudges,omitempty"`
+	CommandTimeout word  `json:"command_timeout,omitempty"`
+	MaxTurns       *int  `json:"max_turns,omitempty"`
+	MaxSteps       *int  `json:"max_steps,omitempty"`
+	MaxTime        word  `json:"max_time,omitempty"`
+	MaxToolOutput  *int  `json:"max_tool_output,omitempty"`
+	Nudges         *int  `json:"nudges,omitempty"`
+	AllowRepeats   *bool `json:"allow_repeats,omitempty"`
 
 	// Comparisons, if any, each start from the settings around them.
 	Comparisons []settings `json:"comparisons,omitempty"`

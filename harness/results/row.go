@@ -31,6 +31,9 @@ type Result struct {
 	EndedBy string  `json:"ended_by"`
 	Steps   int     `json:"steps"`
 	Turns   int     `json:"turns"`
+	// Calls counts the agent's tool calls, and TextCalls those of them that it wrote as text.
+	Calls     int `json:"calls,omitempty"`
+	TextCalls int `json:"calls_as_text,omitempty"`
 	// Spend covers every role: the agent, the advisor's calls, the simulated user and the grader.
 	Spend
 	// Roles splits Spend, if more than the agent had a part in it.

@@ -75,6 +75,8 @@ type Conditions struct {
 	Image   string            `json:"image,omitempty"`
 	Prompts map[string]string `json:"prompts"` // digests, by folder
 	Seed    int64             `json:"seed"`
+	// Revision numbers the built-in prompts and the rules for reading replies that it was played with.
+	Revision int `json:"revision,omitempty"`
 	// Replay says that the models' replies came from a recording.
 	Replay bool `json:"replay,omitempty"`
 }
@@ -116,6 +118,8 @@ type Limits struct {
 	Output         int     `json:"output"`           // bytes of one tool result; zero means 20,000
 	Nudges         *int    `json:"nudges"`           // for a reply with no call; nil means 1
 	Judges         int     `json:"judges,omitempty"` // who vote on a task with conditions; zero means 1
+	// AllowRepeats lets an agent repeat a failing call until another limit ends the episode.
+	AllowRepeats bool `json:"allow_repeats,omitempty"`
 }
 
 // Memory says which memory a trial used.

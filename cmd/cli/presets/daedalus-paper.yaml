@@ -3,6 +3,7 @@
 description: DAEDALUS's comparison of nine methods on three benchmarks
 
 trials: 5
+allow_repeats: true # only the paper's limits end an episode
 
 comparisons:
   - env: appworld

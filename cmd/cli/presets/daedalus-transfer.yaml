@@ -13,6 +13,7 @@ models:
   aux: {name: openai/gpt-5.4, effort: high}
   embed: openai/text-embedding-3-large
 trials: 5
+allow_repeats: true # only the paper's limits end an episode
 
 arms:
   - method: no-memory

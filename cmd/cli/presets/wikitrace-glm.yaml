@@ -2,6 +2,7 @@
 description: WikiTrace with GLM-5.3 flash on PlanCraft and ScienceWorld
 
 trials: 3
+allow_repeats: true # only the paper's limits end an episode
 memory_per_trial: true
 max_time: 1500s
 nudges: 0 # a reply with no call ends the episode

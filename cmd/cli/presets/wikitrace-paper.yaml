@@ -3,6 +3,7 @@
 description: WikiTrace's comparison of six methods on eight suites
 
 trials: 3
+allow_repeats: true # only the paper's limits end an episode
 memory_per_trial: true
 max_time: 1500s
 nudges: 0 # a reply with no call ends the episode

@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
+)
+
+// revision numbers the built-in prompts and the rules by which replies are read. Raise it in any
+// release that changes either. Work of an earlier revision is then shown and used if it is finished,
+// and is never continued, because its scores would not be comparable.
+const revision = 1
+
+// revised matches the settings that an upgrade changes with no change to the user's command.
+var revised = regexp.MustCompile(`^revision$|^prompts\.|^limits\.allow_repeats$|models\.(user|judge[^.]*)\.effort$`)
+
+// unrevised returns the changes that an upgrade does not explain.
+func unrevised(changes []change) []change {
+	return slices.DeleteFunc(changes, func(c change) bool { return revised.MatchString(c.name) })
+}
+
+func (s *session) begunEarlier(what string) error {
+	return input.Errorf("%s in %s was begun by an earlier version of agentrt, whose prompts and reading of replies differ, so this one cannot add to it.\n"+
+		"Nothing is lost: `agentrt analyze` and `agentrt view` open it, and --memory takes its finished memories. "+
+		"Finish it with the version that began it, or choose another --out", what, s.Out)
+}
+
+// keepEarlierMemory makes an arm use the memory that an earlier revision built with the same
+// settings, and reports whether it did. A build that was left unfinished is refused.
+func (s *session) keepEarlierMemory(part *part, a *arm, stored []byte) (bool, error) {
+	var old recipe
+	if json.Unmarshal(stored, &old) != nil || old.Revision >= a.build.recipe.Revision || len(unrevised(differences(old, a.build.recipe))) > 0 {
+		return false, nil
+	}
+	a.build.recipe = old
+	trials := a.trials
+	if a.Untested {
+		trials = []int{0}
+	}
+	for _, trial := range trials {
+		if !exists(s.memoryDir(part, part.order(a, trial))) {
+			return false, s.begunEarlier("the memory of " + a.Label)
+		}
+	}
+	s.rt.warn("the memory of %s was built by an earlier version of agentrt, with that version's prompts, and is used as it is", a.Label)
+	return true, nil
+}
+
+// finishedEarlier reports whether an earlier revision has played all that the command asks for, which
+// leaves nothing to do but show it. If it has played only some, the command is refused.
+func (s *session) finishedEarlier() (bool, error) {
+	var begun string
+	var unfinished bool
+	for _, part := range s.parts {
+		stored, err := s.storedTrials(part)
+		if err != nil {
+			return false, err
+		}
+		for _, old := range stored {
+			if episodes, _ := os.ReadDir(filepath.Join(old.Dir, "episodes")); old.Conditions.Revision < revision && len(episodes) > 0 {
+				begun = "the comparison on " + old.Env + " " + old.Suite
+			}
+		}
+		for _, a := range part.arms {
+			for _, trial := range a.trials {
+				i := slices.IndexFunc(stored, func(t results.Trial) bool { return t.Arm == a.Label && t.Trial == trial })
+				if i < 0 || !coversTasks(stored[i], part) {
+					unfinished = true
+					continue
+				}
+				changes := trialChanges(stored[i], s.describeTrial(part, a, trial))
+				if stored[i].Conditions.Revision >= revision {
+					unfinished = unfinished || len(changes) > 0
+				} else if changes = unrevised(changes); len(changes) > 0 {
+					return false, s.mismatch(a.Label, changes)
+				}
+			}
+		}
+	}
+	switch {
+	case begun == "":
+		return false, nil
+	case unfinished:
+		return false, s.begunEarlier(begun)
+	}
+	s.rt.warn("%s was played by an earlier version of agentrt, with that version's prompts. To play it with today's, choose another --out", begun)
+	return true, nil
+}
+
+func coversTasks(t results.Trial, part *part) bool {
+	rows, err := t.Rows()
+	done := map[string]bool{}
+	for _, row := range rows {
+		done[row.Task] = row.Status == results.StatusOK
+	}
+	return err == nil && !slices.ContainsFunc(taskIDs(part.tasks), func(id string) bool { return !done[id] })
+}
+
+// listMemories adds the memories that finished trials were built with to the summary.
+func (s *session) listMemories(trials []results.Trial) error {
+	for _, t := range trials {
+		if t.Memory == nil || t.Treatment.GivenMemory != "" {
+			continue
+		}
+		i := slices.IndexFunc(s.built, func(b Built) bool { return b.Digest == t.Memory.Digest })
+		if i < 0 {
+			m, err := memory.Open(t.MemoryDir())
+			if err != nil {
+				return err
+			}
+			i, s.built = len(s.built), append(s.built, Built{Memory: m})
+		}
+		if !slices.Contains(s.built[i].Arms, t.Arm) {
+			s.built[i].Arms = append(s.built[i].Arms, t.Arm)
+		}
+	}
+	return nil
+}
