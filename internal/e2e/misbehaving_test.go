@@ -91,12 +91,14 @@ func TestACustomersThinkingNeitherEndsTheCallNorReachesTheAgent(t *testing.T) {
 		case len(req.Tools) > 0:
 			heard.Store(req.Messages[len(req.Messages)-1].Text)
 			return agenttest.Say("Which order?"), nil
+		case strings.Contains(agenttest.Text(req), "metExpectation"):
+			return agenttest.Say(`<think>{"results": [{"metExpectation": true}]}</think>{"results": [{"expectedOutcome": "a", "reasoning": "b", "metExpectation": false}]}`), nil
 		case len(req.Messages) <= 4:
 			return agenttest.Say("Too soon for ###STOP###.\n</think>\nThe kettle."), nil
 		}
 		return agenttest.Say("###STOP###"), nil
 	})
-	if _, row, _ := oneEpisode(t, append(served(t, model), "--env", "tau2", "--data", testretail.Dir(t))...); row.Turns != 2 || heard.Load() != "The kettle." {
+	if _, row, _ := oneEpisode(t, append(served(t, model), "--env", "tau2", "--data", testretail.Small(t))...); row.Turns != 2 || row.Success || heard.Load() != "The kettle." {
 		t.Errorf("the agent heard %q in %+v", heard.Load(), row)
 	}
 }
