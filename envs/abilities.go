@@ -33,6 +33,13 @@ type Drafter interface {
 	Validate(ctx context.Context, world Task, draft json.RawMessage) (task Task, rejection string, err error)
 }
 
+// A TwinFinder is an Env in which different tasks can have the same answer. A memory built from one
+// of them holds the answer to the others, so results are also reported without those.
+type TwinFinder interface {
+	// Twins returns the groups of two or more task ids that share an answer, over all suites.
+	Twins(ctx context.Context) ([][]string, error)
+}
+
 // A Customer is a World with a simulated user, who answers whatever the agent says in plain text.
 type Customer interface {
 	Reply(ctx context.Context, text string) (agent.Result, error)

@@ -2,7 +2,7 @@
 //
 // An [Env] has named suites of tasks and opens a fresh [World] for each episode. The World briefs
 // the agent, gives it tools and grades the result. Further abilities are small interfaces, found by
-// type assertion: [Checker], [Practicer] and [Drafter] on an Env; [Customer], [Referee],
+// type assertion: [Checker], [Practicer], [Drafter] and [TwinFinder] on an Env; [Customer], [Referee],
 // [Oracle], [Describer], [Tracer] and [Inspector] on a World. Package envs/envtest checks an implementation.
 package envs
 

@@ -203,8 +203,8 @@ func (a *arm) sources() []string {
 // seen returns the test tasks that are among a memory's sources.
 func (part *part) seen(a *arm, sources []string) map[string]bool {
 	seen := map[string]bool{}
-	if a.given != nil && a.given.Env != "" && a.given.Env != part.info.Name {
-		return seen // ids mean nothing outside their env
+	if part.foreign(a) {
+		return seen
 	}
 	sources = slices.Sorted(slices.Values(sources))
 	for _, t := range part.tasks {
@@ -213,6 +213,29 @@ func (part *part) seen(a *arm, sources []string) map[string]bool {
 		}
 	}
 	return seen
+}
+
+// foreign reports whether the arm's memory was built on another env, whose ids mean nothing here.
+func (part *part) foreign(a *arm) bool {
+	return a.given != nil && a.given.Env != "" && a.given.Env != part.info.Name
+}
+
+// twinsOf maps each task that has the answer of one of a memory's sources, and is not itself one,
+// to that source.
+func (part *part) twinsOf(a *arm, sources []string) map[string]string {
+	if part.foreign(a) {
+		return nil
+	}
+	twins, isSource := map[string]string{}, func(id string) bool { return slices.Contains(sources, id) }
+	for _, group := range part.twins {
+		source := slices.IndexFunc(group, isSource)
+		for _, id := range group {
+			if source >= 0 && !isSource(id) {
+				twins[id] = group[source]
+			}
+		}
+	}
+	return twins
 }
 
 func (part *part) checkSeen(a *arm, sources []string) error {

@@ -46,6 +46,7 @@ type part struct {
 	info   envs.Info
 	absent error // why env is nil
 	arms   []*arm
+	twins  [][]string // groups of task ids that share an answer
 }
 
 // plan resolves an experiment. The caller closes the plan, even on an error.
@@ -122,6 +123,11 @@ func (p *plan) addComparison(ctx context.Context, c Comparison) error {
 	selections, err := p.selections(ctx, &base)
 	if err != nil {
 		return err
+	}
+	if finder, ok := base.env.(envs.TwinFinder); ok && p.purpose == toRun {
+		if base.twins, err = finder.Twins(ctx); err != nil {
+			return asInput(ctx, err)
+		}
 	}
 	for _, s := range selections {
 		part := base

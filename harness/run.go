@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,9 @@ func (rt *Runtime) Run(ctx context.Context, e Experiment) (Summary, error) {
 		if !finished {
 			err = s.runParts(ctx)
 		}
+		if err != nil {
+			err = errors.Join(err, s.noteStop(ctx, err))
+		}
 		for _, dir := range s.suiteDirs() {
 			found, failure := results.Find(dir)
 			trials, err = append(trials, found...), errors.Join(err, failure)
@@ -45,6 +49,36 @@ func (rt *Runtime) Run(ctx context.Context, e Experiment) (Summary, error) {
 	})
 	summary.Trials = trials
 	return summary, err
+}
+
+// noteStop records in each unfinished trial why the run ended, so that a later analysis can say so.
+func (s *session) noteStop(ctx context.Context, cause error) error {
+	why := results.StoppedByError
+	if cause = errors.Join(cause, context.Cause(ctx)); errors.Is(cause, memory.ErrBudget) {
+		why = results.StoppedByBudget
+	} else if s.interrupted() {
+		why = results.StoppedByInterrupt
+	}
+	for _, part := range s.parts {
+		for _, a := range part.arms {
+			for _, trial := range a.trials {
+				t, err := results.ReadTrial(s.desk.path(part.trialDir(a, trial)))
+				if errors.Is(err, fs.ErrNotExist) {
+					continue // its arm was refused, and its settings forgotten
+				} else if err != nil {
+					return err
+				}
+				if rows, err := t.Rows(); err != nil || len(rows) >= len(t.Tasks) {
+					continue // rows that cannot be read are reported by whatever reads them next
+				}
+				t.Stopped = why
+				if err := writeJSON(filepath.Join(t.Dir, "run.json"), t, "  "); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (s *session) suiteDirs() (dirs []string) {
@@ -93,7 +127,7 @@ func (s *session) openColumn(part *part, a *arm, trial int, m *memory.Memory) (c
 		if err := part.checkSeen(a, m.Sources); err != nil {
 			return nil, err
 		}
-		c.seen = part.seen(a, m.Sources)
+		c.seen, c.Twins = part.seen(a, m.Sources), part.twinsOf(a, m.Sources)
 		c.Memory = &results.Memory{Digest: m.Digest, Path: relativeInside(s.Out, c.Dir, m.Dir), Lessons: len(m.Lessons), Cost: m.Cost}
 	}
 	if c.Trial, err = s.storeTrial(c.Trial); err != nil {

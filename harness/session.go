@@ -41,6 +41,8 @@ type session struct {
 	flights  singleflight.Group
 	stop     context.CancelCauseFunc
 	inaction inactionWatch
+	// interrupted reports whether the caller, and not the run itself, has asked to stop.
+	interrupted func() bool
 
 	mu       sync.Mutex
 	streak   int
@@ -68,7 +70,8 @@ func (rt *Runtime) within(ctx context.Context, e Experiment, why purpose, work f
 	}
 	defer lock.Close()
 
-	s := &session{plan: p}
+	caller := ctx
+	s := &session{plan: p, interrupted: func() bool { return caller.Err() != nil }}
 	if s.ledger, err = ledger.Open(filepath.Join(p.Out, "ledger.jsonl"), p.budget()); err != nil {
 		return Summary{}, input.Errorf("cannot use the run folder %s: %w", p.Out, err)
 	}

@@ -187,7 +187,7 @@ func (s *session) storeTrial(t results.Trial) (results.Trial, error) {
 		return t, err
 	}
 	if t.Memory == nil {
-		t.Memory = old.Memory
+		t.Memory, t.Twins = old.Memory, old.Twins
 	} else if old.Memory != nil && old.Memory.Digest != t.Memory.Digest {
 		return t, s.mismatch(t.Arm, differences(map[string]string{"memory": old.Memory.Digest}, map[string]string{"memory": t.Memory.Digest}))
 	}

@@ -2,8 +2,8 @@
 // data files: an agent serves a simulated customer under a policy, and is graded on the final
 // database and on what it told them.
 //
-// [Kind] installs and loads the env, which is an [envs.Checker], an [envs.Practicer] and an
-// [envs.Drafter]. [Export] writes episodes in upstream's results format.
+// [Kind] installs and loads the env, which is an [envs.Checker], an [envs.Practicer], an
+// [envs.Drafter] and an [envs.TwinFinder]. [Export] writes episodes in upstream's results format.
 package tau2
 
 import (
@@ -133,6 +133,24 @@ func (e *env) Tasks(_ context.Context, suite string) ([]envs.Task, error) {
 		tasks = append(tasks, envs.Task{ID: id, Data: slices.Clone(e.tasks[id].raw)})
 	}
 	return tasks, nil
+}
+
+// Twins groups the tasks whose gold writes leave the same database. Tasks that change nothing are
+// no twins, since a memory holds no write to copy for them.
+func (e *env) Twins(context.Context) (groups [][]string, _ error) {
+	at := map[string]int{}
+	for _, id := range slices.Sorted(maps.Keys(e.tasks)) {
+		db := e.replay(e.tasks[id].Criteria.Actions)
+		if !db.Changed() {
+			continue
+		}
+		hash := db.Hash()
+		if _, seen := at[hash]; !seen {
+			at[hash], groups = len(groups), append(groups, nil)
+		}
+		groups[at[hash]] = append(groups[at[hash]], id)
+	}
+	return slices.DeleteFunc(groups, func(ids []string) bool { return len(ids) < 2 }), nil
 }
 
 func (e *env) Check(_ context.Context, tasks []envs.Task) error {

@@ -176,3 +176,16 @@ func TestTheOrderOfPairsDecidesFiveOfUpstreamsTasks(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestUpstreamHasFivePairsOfTwins(t *testing.T) {
+	groups := must(envs.TwinFinder(upstream(t)).Twins(t.Context()))
+	if got := fmt.Sprint(groups); got != "[[36 37] [41 42] [71 72] [83 84] [96 97]]" {
+		t.Fatalf("the twins are %s", got)
+	}
+	train := wikitraceSuites()["wikitrace-train"]
+	for _, pair := range groups {
+		if slices.Contains(train, pair[0]) == slices.Contains(train, pair[1]) {
+			t.Errorf("%v should have one training task and one test task of WikiTrace's split", pair)
+		}
+	}
+}

@@ -23,6 +23,13 @@ const Format = 1
 // Baseline is the method that others are compared with.
 const Baseline = "no-memory"
 
+// The values of [Trial.Stopped].
+const (
+	StoppedByBudget    = "budget"
+	StoppedByInterrupt = "interrupt"
+	StoppedByError     = "error"
+)
+
 // Key names one trial of one arm.
 type Key struct {
 	Env    string `json:"env"`
@@ -49,7 +56,12 @@ type Trial struct {
 	Treatment  Treatment  `json:"treatment"`
 
 	// Memory is nil for an arm with none, and until it is built.
-	Memory  *Memory      `json:"memory,omitempty"`
+	Memory *Memory `json:"memory,omitempty"`
+	// Twins maps each task of the env that has the answer of one of the memory's source tasks to that source.
+	Twins map[string]string `json:"twins,omitempty"`
+	// Stopped says why the latest command left tasks of this trial unplayed. It is empty if none
+	// are left, while a command runs, and if that command was killed.
+	Stopped string       `json:"stopped,omitempty"`
 	Sandbox sandbox.Info `json:"sandbox"`
 	// Servers holds the address of each role's model, where one was given. It may change.
 	Servers map[string]string `json:"servers,omitempty"`
