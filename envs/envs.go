@@ -39,6 +39,9 @@ type Info struct {
 	// resumed under another.
 	Version map[string]string `json:"version,omitempty"`
 
+	// Prompts names a folder of prompts that worlds use, beside the one with the env's name.
+	Prompts string `json:"-"`
+
 	// Turns is the default limit on the model's replies; zero means the loop's own.
 	Turns int `json:"-"`
 	// TypicalTurns and TypicalPrompt (in tokens, at the first turn) inform cost estimates.
@@ -59,6 +62,9 @@ type Suite struct {
 	Train string `json:"train,omitempty"`
 	// Floor is the share of tasks that an agent passes by doing nothing.
 	Floor float64 `json:"floor,omitempty"`
+	// Options, if any, is the JSON object that the env is loaded with when a run uses this suite
+	// and gives no options of its own.
+	Options string `json:"-"`
 }
 
 // The labels that the harness understands.

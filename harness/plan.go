@@ -268,6 +268,9 @@ func (part *part) limits() results.Limits {
 
 func promptDigests(part *part, folders ...string) map[string]string {
 	digests := map[string]string{}
+	if slices.Contains(folders, part.info.Name) {
+		folders = append(slices.Clip(folders), part.info.Prompts)
+	}
 	for _, folder := range folders {
 		if d := part.Prompts.Digest(folder); d != "" {
 			digests[folder] = d

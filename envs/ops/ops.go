@@ -4,15 +4,24 @@
 // state stays on the host. Every company keeps the same conventions, which the prompt does not
 // state. The env is a demonstration of how a memory carries them from task to task; its scores
 // are not evidence for any method.
+//
+// The suites house-train and house-test are another company, whose rules are drawn from a seed and
+// cannot be looked up. The option "house" gives the seed, and makes those the env's only suites and
+// the source of its practice worlds.
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/envs/ops/internal/house"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/sandbox"
 )
 
 const (
@@ -21,14 +30,33 @@ const (
 	// perFamily is the number of a family's tasks in each suite. The last meets the exception to a convention.
 	perFamily      = 4
 	practiceWorlds = 8
+	// housePrefix starts the name of every house suite, task and practice world.
+	housePrefix = "house-"
 )
 
 // Kind returns the env as a command offers it.
 func Kind() envs.Kind {
-	kind := envs.KindOf(New())
-	kind.Summary = "Built-in terminal and service work with unwritten conventions; a demonstration"
-	return kind
+	return envs.Kind{Info: New().Info(), Summary: "Built-in terminal and service work with unwritten conventions; a demonstration", Load: load}
 }
+
+func load(_ context.Context, source envs.Source, _ sandbox.Backend) (envs.Env, error) {
+	var options struct {
+		House *int64 `json:"house"`
+	}
+	switch err := input.Settings(source.Options, &options); {
+	case source.Data != "":
+		return nil, input.Errorf("the env ops reads no data folder; leave out --data")
+	case err != nil:
+		return nil, input.Errorf("options of the env ops: %w", err)
+	case options.House == nil:
+		return New(), nil
+	case *options.House < 0 || *options.House > math.MaxUint32:
+		return nil, input.Errorf("options of the env ops: house is a seed, from 0 to %d", uint32(math.MaxUint32))
+	}
+	return house.Env{Seed: uint32(*options.House)}, nil
+}
+
+func defaultHouse() house.Env { return house.Env{Seed: house.DefaultSeed} }
 
 // New returns the env. It is an [envs.Practicer].
 func New() envs.Env { return env{} }
@@ -37,9 +65,14 @@ type env struct{}
 
 func (env) Info() envs.Info {
 	size := len(families()) * perFamily
+	suites := []envs.Suite{{Name: "train", Size: size}, {Name: "test", Size: size}}
+	for _, s := range defaultHouse().Info().Suites {
+		s.Options = fmt.Sprintf(`{"house":%d}`, house.DefaultSeed)
+		suites = append(suites, s)
+	}
 	return envs.Info{
 		Name:    "ops",
-		Suites:  []envs.Suite{{Name: "train", Size: size}, {Name: "test", Size: size}},
+		Suites:  suites,
 		Test:    "test",
 		Train:   "train",
 		Version: map[string]string{"ops": version},
@@ -64,9 +97,12 @@ func instances(suite string) []instance {
 	return list
 }
 
-func (e env) Tasks(_ context.Context, suite string) ([]envs.Task, error) {
+func (e env) Tasks(ctx context.Context, suite string) ([]envs.Task, error) {
 	if _, err := e.Info().Suite(suite); err != nil {
 		return nil, err
+	}
+	if strings.HasPrefix(suite, housePrefix) {
+		return defaultHouse().Tasks(ctx, suite)
 	}
 	var tasks []envs.Task
 	for _, in := range instances(suite) {
@@ -91,7 +127,10 @@ func practiceNames() []string {
 	return names
 }
 
-func (env) Open(_ context.Context, task envs.Task, host envs.Host) (envs.World, error) {
+func (env) Open(ctx context.Context, task envs.Task, host envs.Host) (envs.World, error) {
+	if strings.HasPrefix(cmp.Or(task.Context, task.ID), housePrefix) {
+		return defaultHouse().Open(ctx, task, host)
+	}
 	if task.Context != "" {
 		n := slices.Index(practiceNames(), task.Context) + 1
 		if n == 0 {
