@@ -151,6 +151,9 @@ func (p *plan) resolveMethod(ctx context.Context, part *part, a *arm) (err error
 		if err == nil && a.given.Env != "" && a.given.Env != part.info.Name {
 			p.rt.warn("the memory %s was built on %s, and is used on %s", a.Memory, a.given.Env, part.info.Name)
 		}
+		if err == nil {
+			err = p.warnOfOtherOptions(ctx, part, a.Memory, a.given)
+		}
 		return err
 	case a.method.Builder == nil:
 		return fmt.Errorf("it builds no memory of its own: give --memory")

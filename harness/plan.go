@@ -120,6 +120,11 @@ func (p *plan) addComparison(ctx context.Context, c Comparison) error {
 			return err
 		}
 	}
+	if len(c.Tasks) == 0 {
+		if err := p.loadForSuite(ctx, &base, cmp.Or(c.Suite, c.TrainSuite)); err != nil {
+			return err
+		}
+	}
 	selections, err := p.selections(ctx, &base)
 	if err != nil {
 		return err
@@ -132,6 +137,9 @@ func (p *plan) addComparison(ctx context.Context, c Comparison) error {
 	for _, s := range selections {
 		part := base
 		part.selection = s
+		if err := p.loadForSuite(ctx, &part, s.suite.Name); err != nil {
+			return err
+		}
 		if err := p.addArms(ctx, &part); err != nil {
 			return err
 		}

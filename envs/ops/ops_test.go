@@ -301,3 +301,21 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestHouseOption(t *testing.T) {
+	for options, want := range map[string]string{``: "test practice/1 map[ops:1]", `{"house":7}`: "house-test house-practice/7/1 map[house:1 house_seed:7]"} {
+		env, err := Kind().Load(t.Context(), envs.Source{Options: []byte(options)}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		worlds, err := env.(envs.Practicer).Practice(t.Context())
+		if got := fmt.Sprint(env.Info().Test, " ", worlds[0].ID, " ", env.Info().Version); err != nil || got != want {
+			t.Errorf("options %s give %s (%v), want %s", options, got, err, want)
+		}
+	}
+	for _, options := range []string{`{"house":-1}`, `{"house":4294967296}`, `{"house":"x"}`, `{"house":1.5}`, `{"hous":1}`} {
+		if _, err := Kind().Load(t.Context(), envs.Source{Options: []byte(options)}, nil); err == nil || !strings.Contains(err.Error(), "house") {
+			t.Errorf("options %s: %v", options, err)
+		}
+	}
+}

@@ -26,9 +26,9 @@ const (
 type phase int
 
 const (
-	training phase = iota
-	testing
-	practising
+	trainPhase phase = iota
+	testPhase
+	practicePhase
 	phases
 )
 
@@ -42,11 +42,11 @@ func (e Env) Info() envs.Info {
 	return envs.Info{
 		Name: "ops",
 		Suites: []envs.Suite{
-			{Name: training.String(), Size: len(e.instances(training))},
-			{Name: testing.String(), Size: len(e.instances(testing)), Train: training.String()},
+			{Name: trainPhase.String(), Size: len(e.instances(trainPhase))},
+			{Name: testPhase.String(), Size: len(e.instances(testPhase)), Train: trainPhase.String()},
 		},
-		Test:    testing.String(),
-		Train:   training.String(),
+		Test:    testPhase.String(),
+		Train:   trainPhase.String(),
 		Version: map[string]string{"house": version, "house_seed": strconv.FormatUint(uint64(e.Seed), 10)},
 		Prompts: promptFolder,
 		Turns:   15, TypicalTurns: 4, TypicalPrompt: 1200,
@@ -75,9 +75,9 @@ func (e Env) Tasks(_ context.Context, suite string) (tasks []envs.Task, err erro
 	if _, err := e.Info().Suite(suite); err != nil {
 		return nil, err
 	}
-	p := training
-	if suite == testing.String() {
-		p = testing
+	p := trainPhase
+	if suite == testPhase.String() {
+		p = testPhase
 	}
 	all := families(e.Seed, p)
 	for _, in := range e.instances(p) {
@@ -96,7 +96,7 @@ func (e Env) Practice(context.Context) (worlds []envs.Task, err error) {
 
 func (e Env) practiceNames() (names []string) {
 	for n := 1; n <= practiceWorlds; n++ {
-		names = append(names, fmt.Sprintf("%s/%d/%d", practising, e.Seed, n))
+		names = append(names, fmt.Sprintf("%s/%d/%d", practicePhase, e.Seed, n))
 	}
 	return names
 }
@@ -107,10 +107,10 @@ func (e Env) Open(_ context.Context, task envs.Task, host envs.Host) (envs.World
 		if !slices.Contains(e.practiceNames(), task.Context) {
 			return nil, input.Errorf("%.80q is not a practice world of the house seed %d: give its own seed with --option house=SEED", task.Context, e.Seed)
 		}
-		w := newWorld(e.Seed, practising, task.Context)
+		w := newWorld(e.Seed, practicePhase, task.Context)
 		return w, w.prepare(task.Instruction, host)
 	}
-	for _, p := range []phase{training, testing} {
+	for _, p := range []phase{trainPhase, testPhase} {
 		for _, in := range e.instances(p) {
 			if in.id == task.ID {
 				w := newWorld(e.Seed, p, in.id)

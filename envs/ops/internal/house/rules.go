@@ -18,16 +18,16 @@ func families(seed uint32, p phase) []family {
 // exceptionPlans are the tasks of a rule with an exception, given the test's task that touches no rule.
 func exceptionPlans(free plan) map[phase][]plan {
 	return map[phase][]plan{
-		training: {{clause: mainRule}, {clause: exception}},
-		testing:  {{clause: mainRule}, {clause: mainRule}, {clause: exception}, free},
+		trainPhase: {{clause: mainRule}, {clause: exception}},
+		testPhase:  {{clause: mainRule}, {clause: mainRule}, {clause: exception}, free},
 	}
 }
 
 // tablePlans are the tasks of a rule with a table. No two need the same row.
 func tablePlans() map[phase][]plan {
 	return map[phase][]plan{
-		training: {{clause: tableRow}, {clause: noRule, asks: true}},
-		testing:  {{clause: tableRow, row: 1}, {clause: tableRow, row: 2}, {clause: tableRow, row: 3}, {clause: noRule}},
+		trainPhase: {{clause: tableRow}, {clause: noRule, asks: true}},
+		testPhase:  {{clause: tableRow, row: 1}, {clause: tableRow, row: 2}, {clause: tableRow, row: 3}, {clause: noRule}},
 	}
 }
 
@@ -177,7 +177,7 @@ func announcements(rng *rand.Rand, p phase) family {
 	notice := fmt.Sprintf("Head of support: my team missed this post and has already promised customers that slot. "+
 		"Our standing rule is that all maintenance longer than %d minutes is announced in channel %s, which we watch. "+
 		"Shorter work goes to %s as usual.", limit, channel, usual)
-	if p == testing {
+	if p == testPhase {
 		long = demand{clause: changed, value: usual}
 		notice = fmt.Sprintf("Head of support: my team missed this post and has already promised customers that slot. "+
 			"We stopped watching %s for maintenance at the start of this month. Work longer than %d minutes now goes to %s, like all the rest.", channel, limit, usual)
@@ -204,8 +204,8 @@ func announcements(rng *rand.Rand, p phase) family {
 		},
 		notice: notice,
 		plans: map[phase][]plan{
-			training: {{clause: mainRule}, {clause: noRule}},
-			testing:  {{clause: changed}, {clause: changed}, {clause: changed}, {clause: noRule}},
+			trainPhase: {{clause: mainRule}, {clause: noRule}},
+			testPhase:  {{clause: changed}, {clause: changed}, {clause: changed}, {clause: noRule}},
 		},
 	}
 }

@@ -50,8 +50,8 @@ type job struct {
 func newWorld(seed uint32, p phase, name string) *world {
 	w := &world{rng: random(seed, "world", name), phase: p, families: families(seed, p)}
 	like := p
-	if p == practising {
-		like = training
+	if p == practicePhase {
+		like = trainPhase
 	}
 	for _, f := range w.families {
 		needed := []clause{noRule}
