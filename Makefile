@@ -1,11 +1,13 @@
 export CGO_ENABLED ?= 0
 # ranking measures quality and needs envs installed, so it runs only by name.
 BENCH ?= $(filter-out ranking,$(notdir $(wildcard internal/bench/*)))
+# Go itself stamps no commit in a linked worktree. Outside a checkout this is empty, and Go's own version is shown.
+VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
 
 .PHONY: build demo test test-full lint bench try-install sandbox
 
 build: ## bin/agentrt
-	go build -o bin/agentrt ./cmd/agentrt
+	go build -ldflags '-s -w -X github.com/agentrt-go/agentrt/cmd/cli.version=$(VERSION)' -o bin/agentrt ./cmd/agentrt
 
 demo: sandbox build ## the whole product, with no key
 	bin/agentrt demo

@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/agent"
@@ -29,7 +29,7 @@ const (
 // A server is one provider's endpoint.
 type server struct {
 	settings settings
-	sdk      sdk.Client
+	options  []option.RequestOption
 	timeout  time.Duration
 	secret   secret
 	reached  atomic.Bool // it has answered at least once
@@ -58,8 +58,7 @@ func newServer(s settings, given *http.Client, timeout time.Duration) *server {
 	} else if s.key != "" {
 		options = append(options, option.WithAPIKey(s.key))
 	}
-	// sdk.NewClient would send OpenAI's key, organisation and custom headers to any address.
-	return &server{settings: s, sdk: sdk.Client{Options: options}, timeout: timeout, secret: newSecret(s.key)}
+	return &server{settings: s, options: options, timeout: timeout, secret: newSecret(s.key)}
 }
 
 func limitBody(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
@@ -70,15 +69,30 @@ func limitBody(req *http.Request, next option.MiddlewareNext) (*http.Response, e
 	return res, err
 }
 
+// send posts a request through the SDK. The response, if there is one, is returned whatever its status.
+//
+// The SDK's root package registers the types of every API when a program starts, which adds 13 MB that
+// the linker cannot prune, and its NewClient would send OpenAI's key, organisation and custom headers to
+// any address. So only the Responses service is linked, and each request is given its own path and body.
+func (s *server) send(ctx context.Context, path string, request []byte) (res *http.Response, err error) {
+	toPath := func(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
+		req.URL.Path, req.URL.RawPath = strings.TrimSuffix(req.URL.Path, "responses")+path, ""
+		return next(req)
+	}
+	service := responses.ResponseService{Options: s.options}
+	_, err = service.New(ctx, responses.ResponseNewParams{},
+		option.WithRequestBody("application/json", request), option.WithResponseBodyInto(&res), option.WithMiddleware(toPath))
+	return res, err
+}
+
 // post returns a JSON object that reports no error and holds no key.
 func (s *server) post(ctx context.Context, path string, request []byte) (gjson.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 
 	// The SDK's errors lose most providers' words, so the response is read here whatever its status.
-	var res *http.Response
 	var data []byte
-	err := s.sdk.Post(limited, path, request, &res)
+	res, err := s.send(limited, path, request)
 	if res != nil {
 		s.reached.Store(true)
 		data, err = io.ReadAll(res.Body)

@@ -23,7 +23,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// version is set by the linker in release builds.
+// version is set by the linker in `make build` and in releases, and names the commit.
 var version string
 
 // The exit statuses.

@@ -58,3 +58,11 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 	}
 }
+
+// The root package of openai-go registers the types of every API when a program starts, so the linker cannot prune them.
+func TestTheCommandLinksOnlyWhatItUsesOfTheOpenAISDK(t *testing.T) {
+	linked := dependencies(t)["/cmd/agentrt"]
+	if !slices.Contains(linked, "github.com/openai/openai-go/v3/responses") || slices.Contains(linked, "github.com/openai/openai-go/v3") {
+		t.Error("the command must link the SDK's responses package, and not its root package, which adds 13 MB")
+	}
+}
