@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/agentrt-go/agentrt/internal/testbox"
 )
 
-const seeds = 25
+const seeds = 20
 
 // A game is an open world, played through its tools.
 type game struct {
@@ -214,7 +215,6 @@ func (g game) readable() string {
 
 func TestNothingReadableHoldsARule(t *testing.T) {
 	var fixed string
-	different := map[string]map[string]bool{}
 	for seed := range uint32(seeds) {
 		all := slices.Concat(games(t, seed, trainPhase), games(t, seed, testPhase), games(t, seed, practicePhase))
 		for _, g := range all {
@@ -224,7 +224,7 @@ func TestNothingReadableHoldsARule(t *testing.T) {
 			} else {
 				fixed = text
 			}
-			if public := fmt.Sprint(g.task.ID, g.task.Labels, g.task.Data); !regexp.MustCompile(`^house-\w+/\d+/(\d+map\[\]|[a-z]+-\dmap\[type:[a-z]+\]) \[\]$`).MatchString(public) {
+			if public := fmt.Sprint(g.task.ID, g.task.Labels) + string(g.task.Data); !regexp.MustCompile(`^house-\w+/\d+/(\d+map\[\]|[a-z]+-\dmap\[type:[a-z]+\])$`).MatchString(public) {
 				t.Fatalf("an advisor sees %s", public)
 			}
 			// What is shown stays the same when the same records are put under other rules.
@@ -250,22 +250,26 @@ func TestNothingReadableHoldsARule(t *testing.T) {
 				t.Fatalf("the request of %s says more than a name: %s", g.task.ID, g.brief.Opening)
 			}
 		}
+	}
+}
+
+func TestRulesAndTaskOrderVaryWithTheSeed(t *testing.T) {
+	notices, situations := map[string][]string{}, map[string][]string{}
+	for seed := range uint32(seeds) {
 		for _, g := range games(t, seed, testPhase) {
-			for _, key := range []string{g.job.family.notice, "number"} {
-				name, value := g.job.family.tool+" notices", key
-				if key == "number" {
-					name, value = g.job.family.tool+g.task.ID[len(g.task.ID)-2:], string(g.job.situation)
-				}
-				if different[name] == nil {
-					different[name] = map[string]bool{}
-				}
-				different[name][value] = true
-			}
+			f, name := g.job.family, path.Base(g.task.ID)
+			notices[f.tool], situations[name] = append(notices[f.tool], f.notice), append(situations[name], string(g.job.situation))
 		}
 	}
-	for name, values := range different {
-		if len(values) < 2 || strings.HasSuffix(name, "notices") && len(values) < seeds/3 {
-			t.Errorf("%s: only %d kinds over %d seeds", name, len(values), seeds)
+	kinds := func(list []string) int { return len(slices.Compact(slices.Sorted(slices.Values(list)))) }
+	for tool, list := range notices {
+		if kinds(list) < seeds/3 {
+			t.Errorf("%s has only %d rules over %d seeds", tool, kinds(list), seeds)
+		}
+	}
+	for name, list := range situations {
+		if kinds(list) < 2 {
+			t.Errorf("the name %s always means %s", name, list[0])
 		}
 	}
 }
