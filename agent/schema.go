@@ -16,6 +16,13 @@ type schema struct {
 	Items       *schema            `json:"items,omitempty"`
 }
 
+// SchemaOf returns the JSON Schema of T, by the rules of [NewTool]. An object's "required" lists its
+// keys in the order of the struct's fields.
+func SchemaOf[T any]() json.RawMessage {
+	text, _ := json.Marshal(schemaOf(reflect.TypeFor[T](), nil)) // a schema holds only strings, lists and maps
+	return text
+}
+
 // schemaOf describes t. A type that contains itself is left open where it recurs.
 func schemaOf(t reflect.Type, parents []reflect.Type) *schema {
 	if slices.Contains(parents, t) || t == reflect.TypeFor[json.RawMessage]() {

@@ -29,6 +29,7 @@ type Drafter interface {
 	DraftForm(host Host) (agent.ToolSpec, error)
 	// Validate turns a draft for a practice world into a Task with an Instruction and Conditions.
 	// A draft that will not do gives a rejection, worded for its author; an error is our own fault.
+	// It is also the only check that the draft can be solved.
 	// Keys that the form does not name are ignored.
 	Validate(ctx context.Context, world Task, draft json.RawMessage) (task Task, rejection string, err error)
 }

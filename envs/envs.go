@@ -44,6 +44,10 @@ type Info struct {
 
 	// Turns is the default limit on the model's replies; zero means the loop's own.
 	Turns int `json:"-"`
+	// Steps is the default limit on steps, or zero if there is none or it is unknown. Step says in a
+	// clause how they are counted, unless each action is one. Both are told to models that write tasks.
+	Steps int    `json:"-"`
+	Step  string `json:"-"`
 	// TypicalTurns and TypicalPrompt (in tokens, at the first turn) inform cost estimates.
 	TypicalTurns  int `json:"-"`
 	TypicalPrompt int `json:"-"`

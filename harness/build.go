@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -194,7 +195,7 @@ func (s *session) draft(ctx context.Context, part *part, o order) (*memory.Draft
 			}
 			return journal.refused[t.ID] != nil
 		})
-		if !isRefusal(err) || len(notes) == before || len(notes) > max(len(o.training.tasks)/10, 1) || len(training.tasks) == 0 {
+		if !ask.Refused(err) || len(notes) == before || len(notes) > max(len(o.training.tasks)/10, 1) || len(training.tasks) == 0 {
 			return nil, nil, err
 		}
 	}

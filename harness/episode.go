@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness/internal/tape"
 	"github.com/agentrt-go/agentrt/harness/results"
@@ -79,9 +80,10 @@ type episode struct {
 
 	mounted  bool
 	advice   memory.Advice
-	closing  func() error // asks the closing question, if there is one
-	injected []bool       // for each message, whether the runtime added it
-	calls    []agent.Call // of the latest reply, still to be answered
+	closing  func() error    // asks the closing question, if there is one
+	injected []bool          // for each message, whether the runtime added it
+	spoken   []agent.Message // the messages that it did not add
+	calls    []agent.Call    // of the latest reply, still to be answered
 }
 
 func (e *episode) run(ctx context.Context, env envs.Env) error {
@@ -103,7 +105,7 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	}
 	defer seat.Close() // the grade stands, even if the world leaves badly
 
-	if err := e.advise(ctx, advisor, seat.Brief); err != nil {
+	if err := e.advise(ctx, advisor, seat); err != nil {
 		return fmt.Errorf("the advisor: %w", err)
 	}
 	run, err := e.act(ctx, seat)
@@ -147,12 +149,17 @@ func (e *episode) advisor() (memory.Advisor, error) {
 	return advisor, err
 }
 
-func (e *episode) advise(ctx context.Context, advisor memory.Advisor, brief envs.Brief) (err error) {
+func (e *episode) advise(ctx context.Context, advisor memory.Advisor, seat *envs.Seat) (err error) {
+	brief := seat.Brief
+	var dialogue func() []agent.Message
+	if _, ok := seat.World.(envs.Customer); ok {
+		dialogue = func() []agent.Message { return slices.Clip(e.spoken) }
+	}
 	if advisor != nil {
 		seed := fnv.New64a()
 		fmt.Fprint(seed, e.Seed, " ", e.Task.ID)
 		e.advice, err = search.Advise(ctx, advisor, memory.Situation{
-			Memory: e.Memory, Goal: brief.Goal, Labels: e.Task.Labels, Mounted: e.mounted, Models: e.models, Prompts: e.Prompts, Seed: seed.Sum64(),
+			Memory: e.Memory, Goal: brief.Goal, Dialogue: dialogue, Labels: e.Task.Labels, Mounted: e.mounted, Models: e.models, Prompts: e.Prompts, Seed: seed.Sum64(),
 		}, e.MemoryTokens)
 		if err != nil {
 			return err
@@ -250,7 +257,7 @@ func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) 
 		req.Tools = append(req.Tools, tool.ToolSpec) // so that the cached prefix still matches
 	}
 	reply, err := a.Model.Complete(ctx, req)
-	if isRefusal(err) {
+	if ask.Refused(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -264,7 +271,9 @@ func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) 
 func (e *episode) record(event agent.Event) error {
 	record := results.Record{Event: event}
 	if event.Kind == agent.EventMessage {
-		e.injected = append(e.injected, event.Injected)
+		if e.injected = append(e.injected, event.Injected); !event.Injected {
+			e.spoken = append(e.spoken, *event.Message)
+		}
 		if m := event.Message; m.Role != agent.RoleTool {
 			e.calls, e.result.Calls = m.Calls, e.result.Calls+len(m.Calls)
 			if event.CallsAsText != "" {

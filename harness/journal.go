@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -52,6 +53,7 @@ func (s *session) lab(part *part, models map[string]Model, training selection, r
 	_, embeddings := models[memory.RoleEmbed]
 	return &memory.Lab{
 		Journal: j, Env: part.env, Tasks: training.tasks, Prompts: part.Prompts, Seed: part.Seed + int64(replica), Embeddings: embeddings,
+		Turns: part.limits().Turns, Steps: part.limits().Steps,
 		Report: func(status string) { s.report(func(p *Progress) { p.Status = status }) },
 	}, j
 }
@@ -81,7 +83,7 @@ func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt)
 	if err == nil {
 		_, err, _ = j.s.flights.Do(name, func() (any, error) { return nil, j.solve(ctx, key, j.part.job(name, j.models, attempt)) })
 	}
-	if isRefusal(err) {
+	if ask.Refused(err) {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.refused[attempt.Task.ID] = err

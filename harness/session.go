@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/harness/internal/ledger"
 	"github.com/agentrt-go/agentrt/harness/internal/tape"
 	"github.com/agentrt-go/agentrt/harness/results"
@@ -137,18 +138,12 @@ func (s *session) persist(ctx context.Context, name string, attempt func() error
 		if ctx.Err() != nil {
 			return aside, context.Cause(ctx)
 		}
-		if try == tries || isRefusal(err) {
+		if try == tries || ask.Refused(err) {
 			return aside, err
 		}
 		s.count(err)
 		s.rt.warn("%s failed and is tried again: %v", filepath.Base(name), err)
 	}
-}
-
-// isRefusal reports whether a provider refused a request that it will always refuse.
-func isRefusal(err error) bool {
-	kind := agent.FaultOf(err)
-	return kind == agent.FaultRejected || kind == agent.FaultOverflow
 }
 
 // count keeps the streak of failed attempts, and stops the run when it is too long.
@@ -205,7 +200,7 @@ func (s *session) episode(ctx context.Context, part *part, j job) (result result
 	})
 	if err != nil {
 		// A few tasks that are always refused must not stop every resume before it reaches the others.
-		if ctx.Err() == nil && (!failedBefore || !isRefusal(err)) {
+		if ctx.Err() == nil && (!failedBefore || !ask.Refused(err)) {
 			s.count(err)
 		}
 		return results.Result{Status: results.StatusError, Error: err.Error(), Turns: result.Turns, Spend: result.Spend}, files, err

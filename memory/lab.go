@@ -23,6 +23,8 @@ type Lab struct {
 	Tasks   []envs.Task
 	Prompts prompts.Set
 	Seed    int64
+	// Turns and Steps are the limits on an attempt, where the user set them. Zero means the env's.
+	Turns, Steps int
 	// Embeddings says that a Kit's Models have an Embedder.
 	Embeddings bool
 	// Report, if not nil, shows the user a line that says how far the build has come.

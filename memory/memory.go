@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+
+	"github.com/agentrt-go/agentrt/agent"
 )
 
 // Format is the version of the folder format that Save writes.
@@ -71,7 +73,7 @@ type Episode struct {
 	ID     string            `json:"id,omitempty"` // step-NNNN, given by [Draft.Add]
 	Task   string            `json:"task"`         // the task's id
 	Labels map[string]string `json:"labels,omitempty"`
-	Goal   string            `json:"goal"` // the task as the agent was told it
+	Goal   string            `json:"goal"` // the task as the agent was told it; with a customer, see [GoalOf]
 
 	Success bool `json:"success"`
 	// GradedBy is empty when an env's verifier decided Success, and otherwise says what did.
@@ -84,8 +86,11 @@ type Episode struct {
 	// Analysis explains the outcome, for methods that write one.
 	Analysis *Analysis `json:"analysis,omitempty"`
 
-	// Rules are the agent's standing instructions without the env's hints. They are not saved.
-	Rules string `json:"rules,omitempty"`
+	// Rules are the agent's standing instructions and Tools its tools, without the env's hints or any
+	// advice. Learners see them through [Episode.Briefing]. They are not saved.
+	Rules string           `json:"rules,omitempty"`
+	Tools []agent.ToolSpec `json:"tools,omitempty"`
+
 	Turns []Turn `json:"turns,omitempty"`
 }
 

@@ -232,7 +232,7 @@ func TestAskJSON(t *testing.T) {
 		a, err := memory.AskJSON(context.Background(), model, agent.Request{Messages: []agent.Message{agent.User("?")}}, 2, positive)
 		return a, model.Requests(), err
 	}
-	if a, _, err := ask("Use {braces}. ```json\n{\"n\": 3}\n``` and {\"n\": 4}"); a.N != 3 || err != nil {
+	if a, _, err := ask("Use {braces}. ```json\n{\"n\": 3}\n```\nThat is better than {\"n\": 4} would be"); a.N != 3 || err != nil {
 		t.Errorf("%v, %v", a, err)
 	}
 	if a, asked, err := ask(`{"n": 0}`, `{"n": 2}`); a.N != 2 || err != nil || !strings.Contains(agenttest.Text(asked[1]), "n must be positive") {

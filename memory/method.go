@@ -85,6 +85,9 @@ type Situation struct {
 	Memory *Memory
 	Goal   string            // the task as the agent is told it
 	Labels map[string]string // the task's public labels
+	// Dialogue is set if a customer answers what the agent says, so that Goal is only their first
+	// message. It returns the messages so far, without the loop's notes. See [Situation.GoalSoFar].
+	Dialogue func() []agent.Message
 	// Mounted says that the agent has a sandbox with the Advisor's mounts. Without one, an Advisor
 	// that lets the agent descend gives it tools.
 	Mounted bool

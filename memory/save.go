@@ -128,7 +128,7 @@ func (d *Draft) files() (map[string][]byte, error) {
 		if files[logPath(e.ID)], err = jsonLines(e.Turns); err != nil {
 			return nil, fmt.Errorf("%s: %w", e.ID, err)
 		}
-		headers[i].Turns, headers[i].Rules = nil, ""
+		headers[i].Turns, headers[i].Rules, headers[i].Tools = nil, "", nil
 		if e.Task != "" {
 			manifest.Sources = append(manifest.Sources, e.Task)
 		}

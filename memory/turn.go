@@ -30,11 +30,27 @@ func (t Turn) IsCall() bool { return t.Type == "function_call" }
 // Action returns what a call did: its only argument if that is a string, and otherwise all of them
 // as JSON.
 func (t Turn) Action() string {
-	var args map[string]string
-	if json.Unmarshal(t.Arguments, &args) == nil && len(args) == 1 {
-		return slices.Collect(maps.Values(args))[0]
+	if _, value, ok := t.onlyArgument(); ok {
+		return value
 	}
 	return string(t.Arguments)
+}
+
+// namedArguments writes a lone string as name=text, so that code is not hidden behind JSON's escapes.
+func (t Turn) namedArguments() string {
+	if name, value, ok := t.onlyArgument(); ok {
+		return name + "=" + value
+	}
+	return string(t.Arguments)
+}
+
+func (t Turn) onlyArgument() (name, value string, ok bool) {
+	var args map[string]string
+	if json.Unmarshal(t.Arguments, &args) != nil || len(args) != 1 {
+		return "", "", false
+	}
+	name = slices.Collect(maps.Keys(args))[0]
+	return name, args[name], true
 }
 
 // TurnsOf makes a raw log of a conversation. Text beside a call counts as its reasoning.
@@ -65,12 +81,15 @@ func TurnsOf(messages []agent.Message) []Turn {
 	return turns
 }
 
-// Render writes turns for a model to read, without system messages, in about limit bytes at most.
+const defaultLimit = 100_000
+
+// Render writes turns for a model to read, in about limit bytes at most. It names every argument of
+// a call, and leaves out system messages, which hold advice; [Episode.Briefing] has the rules.
 // To fit, it first shortens the longest texts, and then leaves out turns from the middle; both are
 // marked. A limit of zero means 100,000.
 func Render(turns []Turn, limit int) string {
 	if limit <= 0 {
-		limit = 100_000
+		limit = defaultLimit
 	}
 	for each := limit; ; each = each * 2 / 3 {
 		var out strings.Builder
@@ -95,7 +114,7 @@ func renderTurn(out *strings.Builder, t Turn, limit int) {
 	fmt.Fprintf(out, "[%d]\n", t.Turn)
 	row("reasoning", t.Reasoning)
 	if t.IsCall() {
-		row("action", t.Name+": "+t.Action())
+		row("action", t.Name+": "+t.namedArguments())
 		row("observation", orNoOutput(t.Result))
 	} else {
 		row(string(t.Role), t.Content)

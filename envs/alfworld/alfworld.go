@@ -54,7 +54,7 @@ func info() envs.Info {
 			{Name: wikiUnseen, Size: 134, Train: wikiTrain},
 		},
 		Test: "valid-unseen", Train: "train",
-		Turns: 150, TypicalTurns: 22, TypicalPrompt: 1800,
+		Turns: 150, Steps: defaultSteps, TypicalTurns: 22, TypicalPrompt: 1800,
 	}
 }
 

@@ -138,7 +138,11 @@ type env struct {
 	suites map[string][]envs.Task // those listed so far
 }
 
-func (e *env) Info() envs.Info { return e.adapter.Info }
+func (e *env) Info() envs.Info {
+	info := e.adapter.Info
+	info.Steps = cmp.Or(info.Steps, e.adapter.Steps)
+	return info
+}
 
 func (e *env) Tasks(ctx context.Context, suite string) ([]envs.Task, error) {
 	if _, err := e.adapter.Info.Suite(suite); err != nil {

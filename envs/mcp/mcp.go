@@ -23,7 +23,7 @@ import (
 // Kind returns the env as a command offers it. The Source's Argument is the file.
 func Kind() envs.Kind {
 	return envs.Kind{
-		Info:     envs.Info{Name: "mcp", Turns: 40, TypicalTurns: 8, TypicalPrompt: 2500},
+		Info:     envs.Info{Name: "mcp", Turns: 40, Steps: defaultSteps, TypicalTurns: 8, TypicalPrompt: 2500},
 		Summary:  "The tools of your own MCP server, with or without tasks",
 		Argument: "FILE",
 		Load:     load,

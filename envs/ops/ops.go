@@ -76,7 +76,7 @@ func (env) Info() envs.Info {
 		Test:    "test",
 		Train:   "train",
 		Version: map[string]string{"ops": version},
-		Turns:   30, TypicalTurns: 8, TypicalPrompt: 700,
+		Turns:   30, Steps: defaultSteps, TypicalTurns: 8, TypicalPrompt: 700,
 	}
 }
 

@@ -46,6 +46,7 @@ func adapter() bridge.Adapter {
 			Test: wikiTest, Train: wikiTrain,
 			Version: map[string]string{"scienceworld": "1.2.3"},
 			Turns:   400, TypicalTurns: 35, TypicalPrompt: 1300,
+			Steps: 100, Step: "each move of the simulator is a step", // MOVES in adapter.py
 		},
 		Script:  script,
 		Prompts: "scienceworld",

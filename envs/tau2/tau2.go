@@ -56,6 +56,7 @@ func published() envs.Info {
 		},
 		// The limit on steps comes first, at 100 turns; the rest is room for the shell.
 		Turns: 200, TypicalTurns: 14, TypicalPrompt: 4000,
+		Steps: defaultSteps, Step: "a reply and its answer, from the customer or from the tools, are two steps",
 		User: true, Judge: true,
 	}
 }

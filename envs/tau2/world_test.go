@@ -171,7 +171,8 @@ func TestTheJudgeMustRuleOnEveryAssertion(t *testing.T) {
 	}{
 		{[]string{"Well {then}:\n```json\n" + yes + "\n```"}, false, true},
 		{[]string{no}, false, false},
-		{[]string{yes + " No, rather " + no}, false, false},
+		{[]string{yes + " No, rather " + no, no}, false, false},
+		{[]string{no + " The agent's own log says " + yes + ", which is wrong."}, false, false},
 		{[]string{`{"results": []}`, "", no}, false, false},
 		{[]string{`{"results": [{}]}`, `{"results": [{"metExpectation": "false"}]}`, `{"results": [{"metExpectation": true}, {"metExpectation": true}]}`, yes}, true, true},
 	} {
@@ -187,15 +188,6 @@ func TestTheJudgeMustRuleOnEveryAssertion(t *testing.T) {
 			t.Errorf("%q: %v", c.replies, outcome)
 		}
 	}
-}
-
-func FuzzReadVerdicts(f *testing.F) {
-	f.Add(`x {"results": [{"metExpectation": true}]} {`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if verdicts, err := readVerdicts(text, []string{"a"}); err == nil && (len(verdicts) != 1 || verdicts[0].Met && !strings.Contains(text, "true")) {
-			t.Error(verdicts)
-		}
-	})
 }
 
 func TestExport(t *testing.T) {

@@ -84,9 +84,15 @@ func (t Transcript) Messages() []agent.Message {
 	return messages
 }
 
-// Episode returns what a memory may keep of a finished transcript.
+// Episode returns what a memory may keep of a finished transcript. Its Goal has all that a customer
+// asked for, and its first user message is the env's, without advice.
 func (t Transcript) Episode() memory.Episode {
-	e := memory.Episode{Task: t.Start.Task, Labels: t.Start.Labels, Goal: t.Start.Goal, Rules: t.Start.Instructions, Turns: memory.TurnsOf(t.Messages())}
+	e := memory.Episode{Task: t.Start.Task, Labels: t.Start.Labels, Rules: t.Start.Instructions, Tools: t.Start.Tools, Turns: memory.TurnsOf(t.Messages())}
+	if i := slices.IndexFunc(e.Turns, func(turn memory.Turn) bool { return turn.Role == agent.RoleUser }); i >= 0 && t.Start.Opening != "" {
+		e.Turns[i].Content = t.Start.Opening
+	}
+	spoken := Transcript{Records: slices.DeleteFunc(slices.Clone(t.Records), func(r Record) bool { return r.Injected })}
+	e.Goal = memory.GoalOf(t.Start.Goal, memory.TurnsOf(spoken.Messages()))
 	if t.End != nil {
 		e.Success, e.GradedBy, e.Steps, e.EndedBy = t.End.Success, t.End.GradedBy, t.End.Steps, t.End.EndedBy
 	}

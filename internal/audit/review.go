@@ -1,14 +1,15 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
@@ -33,7 +34,7 @@ type Reading struct {
 
 // An Opinion says whether a lesson's evidence bears it out, and which lessons disagree with it.
 type Opinion struct {
-	Lesson    string     `json:"lesson"`
+	Lesson    string     `json:"lesson,omitempty"` // the reviewer is not asked for it
 	Label     string     `json:"label"`
 	Reason    string     `json:"reason"`
 	Citations []Citation `json:"citations,omitempty"`
@@ -112,23 +113,22 @@ func review(ctx context.Context, lab *memory.Lab, m *memory.Memory, l memory.Les
 	if err != nil {
 		return Opinion{}, err
 	}
-	for limit := evidenceBytes; ; limit /= 3 {
+	return ask.Fit(func(limit int) (_ Opinion, shown int, _ error) {
 		for i, e := range d.Episodes {
-			d.Episodes[i].Log = memory.Render(e.Turns, limit/len(d.Episodes))
+			d.Episodes[i].Log = memory.Render(e.Turns, min(limit, evidenceBytes)/len(d.Episodes))
+			shown += len(d.Episodes[i].Log)
 		}
 		user, err := lab.Prompts.Render("audit/lesson", d)
 		if err != nil {
-			return Opinion{}, err
+			return Opinion{}, 0, err
 		}
 		req := agent.Request{Messages: []agent.Message{agent.System(system), agent.User(user)}}
-		o, err := memory.AskJSON(ctx, lab.Model("review/"+l.ID, "reviewer"), req, 3, d.check)
+		o, err := ask.JSON(ctx, ask.Question{Model: lab.Model("review/"+l.ID, "reviewer"), Request: req}, d.check)
 		if len(d.Episodes) == 0 {
 			o.Label = NoEvidence
 		}
-		if agent.FaultOf(err) != agent.FaultOverflow || limit < 3000 {
-			return o, err
-		}
-	}
+		return o, shown, err
+	})
 }
 
 // check refuses an opinion that cites what is not there.
@@ -158,10 +158,7 @@ func (d dossier) holds(c Citation) bool {
 	for _, e := range d.Episodes {
 		for _, t := range e.Turns {
 			if e.ID == c.Episode && t.Turn == c.Turn && t.Role != agent.RoleSystem && plain(c.Quote) != "" {
-				text := t.Reasoning + "\n" + t.Content
-				if t.IsCall() {
-					text += t.Name + ": " + t.Action() + "\n" + cmp.Or(t.Result, "(no output)")
-				}
+				text := memory.Render([]memory.Turn{t}, math.MaxInt32) + "\n" + t.Name + ": " + t.Action() + "\n" + t.Result
 				return strings.Contains(plain(text), plain(c.Quote))
 			}
 		}

@@ -30,6 +30,8 @@ type troupe struct {
 	// job lists the replies that carry out a goal, and ending is the reply after them.
 	job    func(goal string, taught bool) []agent.Response
 	ending agent.Response
+	// afterthought, if set, is what a customer adds before leaving.
+	afterthought string
 	// before, if set, sees the number of each request, from 1.
 	before func(n int)
 
@@ -112,7 +114,9 @@ func (tr *troupe) play(role string, req agent.Request) agent.Response {
 		data, _ := json.Marshal(map[string]any{"heuristics": lessons})
 		return agenttest.Say(string(data))
 	case "customer":
-		if turn > 0 {
+		if turn == 1 && tr.afterthought != "" {
+			return agenttest.Say(tr.afterthought)
+		} else if turn > 0 {
 			return agenttest.Say("###STOP###")
 		}
 		return agenttest.Say("Please cancel my pending order. I am " + captured(`(?s)<scenario>.*?(\w+@example.com)`, system))

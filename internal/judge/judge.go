@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/prompts"
 )
@@ -28,6 +29,14 @@ type Verdict struct {
 	Reason  string `json:"reason"`
 }
 
+// Check refuses a Verdict that does not say whether the attempt succeeded.
+func (v *Verdict) Check() error {
+	if v.Success == nil {
+		return errors.New(`"success" must be true or false`)
+	}
+	return nil
+}
+
 // Vote asks n judges (at least one), in the roles judge, judge-2 and so on. Success takes a strict
 // majority. A verdict that cannot be read is an error, never a failure.
 func Vote(ctx context.Context, models memory.Models, set prompts.Set, c Case, n int) (success bool, verdicts []Verdict, err error) {
@@ -38,7 +47,7 @@ func Vote(ctx context.Context, models memory.Models, set prompts.Set, c Case, n 
 		if i > 0 {
 			role, temperature = fmt.Sprintf("%s-%d", role, i+1), nil
 		}
-		v, err := ask(ctx, models.For(role), set, c, temperature)
+		v, err := verdictOf(ctx, models.For(role), set, c, temperature)
 		if err != nil {
 			return false, nil, fmt.Errorf("%s: %w", role, err)
 		}
@@ -49,29 +58,23 @@ func Vote(ctx context.Context, models memory.Models, set prompts.Set, c Case, n 
 	return ayes*2 > len(verdicts), verdicts, nil
 }
 
-// ask gets one verdict. For a model with a small context it shortens the attempt's longest texts.
-func ask(ctx context.Context, model agent.Model, set prompts.Set, c Case, temperature *float64) (Verdict, error) {
+// verdictOf gets one verdict. For a model with a small context it shortens the attempt's longest texts.
+func verdictOf(ctx context.Context, model agent.Model, set prompts.Set, c Case, temperature *float64) (Verdict, error) {
 	system, err := set.Render("judge/system", nil)
 	if err != nil {
 		return Verdict{}, err
 	}
-	for limit := 100_000; ; {
-		trajectory := memory.Render(c.Turns, limit)
+	return ask.Fit(func(limit int) (Verdict, int, error) {
+		limit = min(limit, 100_000)
+		trajectory, changes := memory.Render(c.Turns, limit), agent.Clip(c.Changes, limit/5)
 		user, err := set.Render("judge/case", map[string]any{
-			"Instruction": c.Instruction, "Conditions": c.Conditions, "Trajectory": trajectory, "Changes": agent.Clip(c.Changes, limit/5),
+			"Instruction": c.Instruction, "Conditions": c.Conditions, "Trajectory": trajectory, "Changes": changes,
 		})
 		if err != nil {
-			return Verdict{}, err
+			return Verdict{}, 0, err
 		}
 		req := agent.Request{Messages: []agent.Message{agent.System(system), agent.User(user)}, Temperature: temperature}
-		v, err := memory.AskJSON(ctx, model, req, 3, func(v *Verdict) error {
-			if v.Success == nil {
-				return errors.New(`"success" must be true or false`)
-			}
-			return nil
-		})
-		if limit = len(trajectory) / 2; agent.FaultOf(err) != agent.FaultOverflow || limit < 2000 {
-			return v, err
-		}
-	}
+		v, err := ask.JSON(ctx, ask.Question{Model: model, Request: req}, (*Verdict).Check)
+		return v, max(len(trajectory), len(changes)), err
+	})
 }

@@ -10,13 +10,13 @@ import (
 	"errors"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
 // Is reports whether err is such a fault.
 func Is(err error) bool {
-	kind := agent.FaultOf(err)
-	return errors.Is(err, memory.ErrUnusable) || kind == agent.FaultRejected || kind == agent.FaultOverflow
+	return errors.Is(err, ask.ErrUnusable) || ask.Refused(err)
 }
 
 // A Mark names a piece of work that may be given up.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +17,7 @@ import (
 	"github.com/agentrt-go/agentrt/internal/atif"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/internal/judge"
+	"github.com/agentrt-go/agentrt/memory"
 )
 
 // field returns the first of keys that value has, at its top or in its metadata.
@@ -52,6 +54,12 @@ func (f *Found) atif(path string, it item) error {
 		_ = json.Unmarshal([]byte(it.Get("extra.labels").Raw), &r.Labels) // a task may have none
 	}
 	r.converse(t.Messages())
+	r.Tools = toolsOf(it.Get("agent.tool_definitions"))
+	if t.Agent.Name == "agentrt" {
+		r.Goal = memory.GoalOf(r.Goal, r.Turns)
+		// Our export lists the tools that came with the advice too.
+		r.Tools = slices.DeleteFunc(r.Tools, func(t agent.ToolSpec) bool { return strings.HasPrefix(t.Name, "memory_") })
+	}
 	outcome := field(it.Result, "success", "reward")
 	if outcome.Type == gjson.Null && filepath.Base(filepath.Dir(path)) == "agent" {
 		if outcome, err = harborReward(filepath.Join(filepath.Dir(path), "..", "verifier")); err != nil {
@@ -65,6 +73,24 @@ func (f *Found) atif(path string, it item) error {
 		r.GradedBy = judge.GradedBy
 	}
 	return f.Add(r, env)
+}
+
+// toolsOf reads tool definitions in OpenAI's, Anthropic's or tau2's form, from a list or from an
+// object that holds them by name.
+func toolsOf(definitions gjson.Result) (tools []agent.ToolSpec) {
+	for _, d := range definitions.Get("@values").Array() {
+		if function := d.Get("function"); function.IsObject() {
+			d = function
+		}
+		tool := agent.ToolSpec{Name: d.Get("name").Str, Description: cmp.Or(d.Get("description").Str, d.Get("doc").Str)}
+		if schema := cmp.Or(d.Get("parameters").Raw, d.Get("input_schema").Raw, d.Get("params").Raw); schema != "" {
+			tool.Parameters = json.RawMessage(schema)
+		}
+		if tool.Name != "" {
+			tools = append(tools, tool)
+		}
+	}
+	return tools
 }
 
 // harborReward reads the reward that a Harbor trial keeps beside its trajectory, if there is one.
@@ -110,6 +136,7 @@ func (f *Found) tau2(_ string, it item) error {
 			err = fmt.Errorf("it ended with %s, which says nothing of the agent", r.EndedBy)
 		}
 		r.converse(messages)
+		r.Goal, r.Tools = memory.GoalOf(r.Goal, r.Turns), toolsOf(it.Get("info.environment_info.tool_defs"))
 		if err = cmp.Or(err, r.grade(s.Get("reward_info.reward"))); err == nil {
 			err = f.Add(r, "tau2")
 		}
@@ -134,6 +161,7 @@ func (f *Found) chat(_ string, it item) error {
 	r := Record{Place: it.place, Names: []string{it.name, field(it.Result, "id").String()}}
 	r.Task = field(it.Result, "task_id", "id").String()
 	r.converse(messages)
+	r.Tools = toolsOf(it.Get("tools"))
 	if err := r.grade(field(it.Result, "success", "outcome", "reward", "score")); err != nil {
 		return err
 	}

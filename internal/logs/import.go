@@ -108,6 +108,10 @@ func (r *Record) mask(rules *secrets.Rules) int {
 		t := &r.Turns[i]
 		fields, texts = append(fields, &t.Content, &t.Reasoning, &t.Name, &t.Result), append(texts, secrets.Strings(t.Arguments)...)
 	}
+	r.Tools = slices.Clone(r.Tools)
+	for i := range r.Tools {
+		fields, texts = append(fields, &r.Tools[i].Description), append(texts, secrets.Strings(r.Tools[i].Parameters)...)
+	}
 	if a := r.Analysis; a != nil {
 		fields = append(fields, &a.Title, &a.Description)
 		for i := range a.Points {
@@ -128,6 +132,9 @@ func (r *Record) mask(rules *secrets.Rules) int {
 	}
 	for i, t := range r.Turns {
 		r.Turns[i].Arguments = masker.JSON(t.Arguments)
+	}
+	for i, tool := range r.Tools {
+		r.Tools[i].Parameters = masker.JSON(tool.Parameters)
 	}
 	for key, value := range r.Labels {
 		r.Labels[key] = masker.Text(value)

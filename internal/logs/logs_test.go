@@ -86,6 +86,31 @@ func TestEveryFormatGivesTheSameTurns(t *testing.T) {
 	}
 }
 
+func TestALogsRulesToolsAndCustomerReachTheLearner(t *testing.T) {
+	const (
+		schema = `{"type":"object","properties":{"dir":{"type":"string"}}}`
+		tools  = `[{"type": "function", "function": {"name": "ls", "description": "Lists.", "parameters": ` + schema + `}}]`
+		rules  = `{"role": "system", "content": "Be kind."}`
+	)
+	for name, log := range map[string]string{
+		"chat": `{"tools": ` + tools + `, "messages": [` + rules + "," + asked + "," + called + "," + answered + `]}`,
+		"atif": strings.NewReplacer(`"version": "1"`, `"version": "1", "tool_definitions": `+tools,
+			`"step_id": 1`, `"step_id": 1, "source": "system", "message": "Be kind."}, {"step_id": 2`, `"step_id": 2`, `"step_id": 3`).Replace(trajectory),
+		"tau2": `{"info": {"environment_info": {"policy": "Be kind.", "tool_defs": {"ls": {"name": "ls", "doc": "Lists.", "params": ` + schema + `}}}}, "simulations": [{"messages": [
+			{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Yes?"}, ` + asked + "," + called + "," + answered + `]}]}`,
+	} {
+		found := read(t, map[string]string{"log.json": log})
+		if len(found.Records) != 1 {
+			t.Fatal(name, found.Problems)
+		}
+		r := found.Records[0]
+		briefing, err := r.Briefing(nil, 0)
+		if err != nil || !strings.Contains(briefing, "Be kind.") || !strings.Contains(briefing, "ls: Lists.\n  parameters: "+schema) || !strings.HasSuffix(r.Goal, "List it.") {
+			t.Errorf("%s: goal %q, %v, briefing:\n%s", name, r.Goal, err, briefing)
+		}
+	}
+}
+
 func TestABadRecordIsNamedAndTheRestGoOn(t *testing.T) {
 	good := `{"messages": ` + talk + "}"
 	found := read(t, map[string]string{

@@ -53,7 +53,7 @@ func (p playbook) learn(ctx context.Context, w *workbench, e memory.Episode, ver
 	}
 	data := values{"Playbook": text, "Sections": p.sections, "Verdict": verdict}
 	type diagnosis struct{ Assessment, Cause, Correction, Insight string }
-	data["Diagnosis"], err = ask(ctx, w.question(key+"/reflect", roleReflector, p.method+"/reflect", data, e),
+	data["Diagnosis"], err = askJSON(ctx, w.question(key+"/reflect", roleReflector, p.method+"/reflect", data, e),
 		func(d *diagnosis) error { return filled("assessment", d.Assessment, "insight", d.Insight) })
 	if err != nil {
 		return w.tolerate("The reflection on "+e.Task, err)
@@ -61,7 +61,7 @@ func (p playbook) learn(ctx context.Context, w *workbench, e memory.Episode, ver
 	type curation struct {
 		Operations []struct{ Type, Section, Content string }
 	}
-	c, err := ask(ctx, w.question(key+"/curate", roleCurator, p.method+"/curate", data, e),
+	c, err := askJSON(ctx, w.question(key+"/curate", roleCurator, p.method+"/curate", data, e),
 		func(c *curation) error { return listed("operations", c.Operations) })
 	for _, op := range c.Operations {
 		if same(op.Type, "ADD") {

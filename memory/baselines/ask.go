@@ -1,7 +1,6 @@
 package baselines
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/prompts"
 )
 
-// leastBytes is the shortest that episodes are made to fit a model's context.
+// leastBytes is the least room that a setting may leave for episodes.
 const leastBytes = 1000
 
 type values = map[string]any
@@ -40,27 +40,33 @@ func traceOf(e memory.Episode, bytes int) trace {
 	return trace{agent.Clip(e.Goal, 8000), memory.Render(e.Turns, bytes)}
 }
 
-// ask gets an answer that passes check. If the model's context is too small, it shortens the episodes.
-func ask[T any](ctx context.Context, q question, check func(*T) error) (answer T, err error) {
-	data := values{}
+// askJSON gets an answer that passes check. The prompt gets the env's rules and tools as .Briefing.
+// If the model's context is too small, it shortens that and the episodes.
+func askJSON[T any](ctx context.Context, q question, check func(*T) error) (T, error) {
+	data := values{"Briefing": ""}
 	maps.Copy(data, q.data)
-	for bytes := q.bytes; ; {
-		traces, shown := make([]trace, len(q.episodes)), 0
+	return ask.Fit(func(limit int) (answer T, shown int, err error) {
+		traces := make([]trace, len(q.episodes))
 		for i, e := range q.episodes {
-			traces[i] = traceOf(e, max(bytes/len(traces), 1))
+			traces[i] = traceOf(e, max(min(limit, q.bytes)/len(traces), 1))
 			shown += len(traces[i].Turns)
 		}
 		data["Episodes"] = traces
+		if len(q.episodes) > 0 { // the episodes of one request come from one env
+			briefing, err := q.episodes[0].Briefing(q.prompts, limit)
+			if err != nil {
+				return answer, 0, err
+			}
+			data["Briefing"], shown = briefing, max(shown, len(briefing))
+		}
 		text, err := q.prompts.Render(q.prompt, data)
 		if err != nil {
-			return answer, err
+			return answer, 0, err
 		}
 		req := agent.Request{Messages: []agent.Message{agent.User(text)}, Temperature: &q.temperature}
-		answer, err = memory.AskJSON(ctx, q.model, req, cmp.Or(q.attempts, 3), check)
-		if bytes = min(bytes, shown) / 2; agent.FaultOf(err) != agent.FaultOverflow || bytes < leastBytes {
-			return answer, err
-		}
-	}
+		answer, err = ask.JSON(ctx, ask.Question{Model: q.model, Request: req, Attempts: q.attempts}, check)
+		return answer, shown, err
+	})
 }
 
 // filled is a check that none of the texts, which alternate with their keys, is blank.
@@ -100,7 +106,7 @@ func choose(ctx context.Context, q question, lessons []memory.Lesson, most int) 
 	}
 	type choice struct{ Selected []int }
 	q.data["Lessons"], q.data["Most"], q.attempts = lessons, most, 2
-	c, err := ask(ctx, q, func(c *choice) error {
+	c, err := askJSON(ctx, q, func(c *choice) error {
 		if len(numbered(lessons, c.Selected, most)) == 0 {
 			return fmt.Errorf(`"selected" must list numbers from 1 to %d`, len(lessons))
 		}

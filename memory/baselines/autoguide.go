@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/memory"
@@ -41,6 +42,10 @@ func guide(ctx context.Context, w *workbench, c contrast) error {
 	}
 	key, shared := "autoguide/"+c.key, c.success
 	shared.Turns = shared.Turns[:at]
+	// As in a test, the context is described from only what a customer had said by then.
+	if opening, ok := strings.CutSuffix(shared.Goal, memory.GoalOf("", c.success.Turns)); ok {
+		shared.Goal = memory.GoalOf(opening, shared.Turns)
+	}
 	situation, err := describeContext(ctx, w.question(key+"/context", roleContext, "", nil, shared))
 	if err != nil {
 		return err
@@ -51,7 +56,7 @@ func guide(ctx context.Context, w *workbench, c contrast) error {
 	}
 	situation = cmp.Or(known.Name, situation)
 	type answer struct{ Guideline string }
-	a, err := ask(ctx, w.question(key+"/guideline", roleExtractor, "autoguide/guideline", values{"Context": situation, "Turn": at}, c.success, c.failure),
+	a, err := askJSON(ctx, w.question(key+"/guideline", roleExtractor, "autoguide/guideline", values{"Context": situation, "Turn": at}, c.success, c.failure),
 		func(a *answer) error { return filled("guideline", a.Guideline) })
 	if err == nil {
 		w.draft.Lessons = append(w.draft.Lessons, memory.Lesson{When: situation, Text: oneLine(a.Guideline), Evidence: citing(nil, c.success, c.failure)})
@@ -104,7 +109,7 @@ func byContext(lessons []memory.Lesson) []topic {
 func describeContext(ctx context.Context, q question) (string, error) {
 	type answer struct{ Context string }
 	q.prompt = "autoguide/context"
-	a, err := ask(ctx, q, func(a *answer) error { return filled("context", a.Context) })
+	a, err := askJSON(ctx, q, func(a *answer) error { return filled("context", a.Context) })
 	return oneLine(a.Context), err
 }
 
@@ -117,7 +122,7 @@ func matchContext(ctx context.Context, q question, situation string, known []top
 	}
 	type answer struct{ Match *int }
 	q.prompt, q.data, q.episodes = "autoguide/match", values{"Known": known, "Context": situation}, nil
-	a, err := ask(ctx, q, func(a *answer) error {
+	a, err := askJSON(ctx, q, func(a *answer) error {
 		if a.Match == nil || *a.Match < 0 || *a.Match > len(known) {
 			return fmt.Errorf(`"match" must be a number from 0 to %d`, len(known))
 		}
@@ -147,7 +152,7 @@ func (a autoguideAdvisor) Advise(_ context.Context, s memory.Situation) (memory.
 	lookUp := func(ctx context.Context, history []agent.Message) ([]memory.Lesson, error) {
 		q := question{
 			model: s.Models.For(roleContext), prompts: s.Prompts, bytes: a.TraceBytes,
-			episodes: []memory.Episode{{Goal: s.Goal, Turns: memory.TurnsOf(history)}},
+			episodes: []memory.Episode{{Goal: s.GoalSoFar(), Turns: memory.TurnsOf(history)}},
 		}
 		situation, err := describeContext(ctx, q)
 		if err != nil {

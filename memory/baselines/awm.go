@@ -68,7 +68,7 @@ func induce(ctx context.Context, w *workbench, key string, batch []memory.Episod
 			Examples          []int
 		}
 	}
-	found, err := ask(ctx, w.question(key, roleExtractor, "awm/induce", values{"Lessons": w.draft.Lessons}, batch...),
+	found, err := askJSON(ctx, w.question(key, roleExtractor, "awm/induce", values{"Lessons": w.draft.Lessons}, batch...),
 		func(i *induction) error { return listed("workflows", i.Workflows) })
 	for _, flow := range found.Workflows {
 		var steps []string

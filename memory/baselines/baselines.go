@@ -31,7 +31,7 @@ const (
 func Methods() []memory.Method {
 	roles := []string{roleContext, roleCurator, roleExtractor, roleProposer, roleRanker, roleReflector, roleReviewer, roleValidator}
 	method := func(name, summary string, builder memory.Builder, advisor memory.Advisor) memory.Method {
-		return memory.Method{Name: name, Summary: summary, Builder: builder, Advisor: advisor, Prompts: []string{name, "baselines"}, Roles: roles}
+		return memory.Method{Name: name, Summary: summary, Builder: builder, Advisor: advisor, Prompts: []string{name, "baselines", "memory"}, Roles: roles}
 	}
 	read := reading{TraceBytes: 100_000}
 	retries := retrying{Tries: 4, Pairs: 3, reading: read}

@@ -22,7 +22,7 @@ func TestAWMInducesWorkflowsFromSuccessesOnly(t *testing.T) {
 	b, advisor := stock[awm, whole]("awm")
 	b.Passes = 2
 	m := s.build(t, b, "easy 1", "hard", "easy 2")
-	holds(t, s.requests[0].text, "(none)", `<example number="2">`, "act: pull", "!hard", "!I wonder")
+	holds(t, s.requests[0].text, "(none)", `<example number="2">`, "act: command=pull", "!hard", "!I wonder")
 	holds(t, s.requests[1].text, "## enter", "2. pull {door}", "</known_workflows>")
 	equal(t, "attempts, calls and the evidence of each workflow", []int{len(s.attempts), len(s.requests), len(m.Lessons[0].Evidence), len(m.Lessons[1].Evidence)}, []int{3, 2, 1, 2})
 	holds(t, s.advise(t, advisor, m, "any").System, "## enter", "To enter.", "1. look", "## leave", "!glance")
@@ -197,7 +197,7 @@ func TestEpisodesAreShortenedToFitAContext(t *testing.T) {
 	}}}
 	q := question{model: s.models().Aux, prompt: "erl/reflect", data: values{"Outcome": "success"}, bytes: 2_000_000}
 	q.episodes = []memory.Episode{{Goal: "long", Turns: conversation("long", strings.Repeat("x", 20_000), "finish")}}
-	got, err := ask[struct{ Action string }](t.Context(), q, nil)
+	got, err := askJSON[struct{ Action string }](t.Context(), q, nil)
 	equal(t, "the answer", []any{got.Action, err, len(s.requests)}, "[Mind long. <nil> 3]")
 	holds(t, s.requests[2].text, "bytes left out", "did finish")
 }

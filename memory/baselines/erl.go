@@ -23,7 +23,7 @@ func (b erl) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) 
 		type heuristic struct{ Analysis, Trigger, Action string }
 		found, err := memory.Wave(len(episodes), func(i int) (heuristic, error) {
 			e := episodes[i]
-			h, err := ask(ctx, w.question("erl/"+e.Task, roleExtractor, "erl/reflect", values{"Outcome": e.Outcome()}, e),
+			h, err := askJSON(ctx, w.question("erl/"+e.Task, roleExtractor, "erl/reflect", values{"Outcome": e.Outcome()}, e),
 				func(h *heuristic) error {
 					return filled("analysis", h.Analysis, "trigger", h.Trigger, "action", h.Action)
 				})

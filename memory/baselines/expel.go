@@ -42,7 +42,7 @@ func (b expel) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error
 		var rules []rule
 		edit := func(key, prompt string, episodes ...memory.Episode) error {
 			type answer struct{ Operations []operation }
-			a, err := ask(ctx, w.question(key, roleExtractor, prompt, values{"Rules": rules, "Full": len(rules) >= b.Rules}, episodes...),
+			a, err := askJSON(ctx, w.question(key, roleExtractor, prompt, values{"Rules": rules, "Full": len(rules) >= b.Rules}, episodes...),
 				func(a *answer) error { return listed("operations", a.Operations) })
 			rules = vote(rules, a.Operations, b.Rules, episodes)
 			return w.tolerate(key, err)

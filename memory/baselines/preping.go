@@ -100,7 +100,7 @@ func (b preping) cycle(ctx context.Context, w *workbench, brief *commission) err
 			return w.attempt(ctx, key, tasks[i], "preping/advice", w.draft.Lessons)
 		})
 		if err == nil {
-			v, err = ask(ctx, w.question(key+"/validate", roleValidator, "preping/validate", nil, episodes[i]), (*validation).check)
+			v, err = askJSON(ctx, w.question(key+"/validate", roleValidator, "preping/validate", nil, episodes[i]), (*validation).check)
 		}
 		return v, w.tolerate("The task "+tasks[i].ID, err)
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/judge"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -71,13 +72,7 @@ func attemptAndJudge(ctx context.Context, w *workbench, task envs.Task) (*memory
 	if err != nil {
 		return nil, err
 	}
-	type verdict struct{ Success *bool }
-	v, err := ask(ctx, w.question(key+"/judge", roleReviewer, "reasoningbank/judge", nil, e), func(v *verdict) error {
-		if v.Success == nil {
-			return errors.New(`"success" must be true or false`)
-		}
-		return nil
-	})
+	v, err := askJSON(ctx, w.question(key+"/judge", roleReviewer, "reasoningbank/judge", nil, e), (*judge.Verdict).Check)
 	if err != nil {
 		return nil, w.tolerate("The episode of "+task.ID, err)
 	}
@@ -111,7 +106,7 @@ func (b reasoningBank) extract(ctx context.Context, w *workbench, episodes []mem
 		key := fmt.Sprintf("reasoningbank/%s/pass-%d", e.Task, pass)
 		q := w.question(key, roleReviewer, "reasoningbank/"+e.Outcome(), values{"Most": b.Items, "Lessons": lessonsOf(w.draft.Lessons, e)}, e)
 		q.temperature = 1
-		x, err := ask(ctx, q, func(x *extraction) error {
+		x, err := askJSON(ctx, q, func(x *extraction) error {
 			for _, item := range x.Items {
 				if err := filled("title", item.Title, "content", item.Content); err != nil {
 					return err

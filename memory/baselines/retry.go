@@ -58,7 +58,7 @@ func (r retrying) persist(ctx context.Context, w *workbench, task envs.Task) (at
 			return attempts, err
 		}
 		type answer struct{ Reflection string }
-		a, err := ask(ctx, w.question(key+"/reflect", memory.RoleAgent, "baselines/reflect", values{"Lessons": reflections}, e),
+		a, err := askJSON(ctx, w.question(key+"/reflect", memory.RoleAgent, "baselines/reflect", values{"Lessons": reflections}, e),
 			func(a *answer) error { return filled("reflection", a.Reflection) })
 		if err != nil {
 			return attempts, w.tolerate("Retrying "+task.ID, err)

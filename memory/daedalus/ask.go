@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -33,30 +34,15 @@ func (l learner) request(system, user string, data any) (agent.Request, error) {
 	return agent.Request{Messages: []agent.Message{agent.System(first), agent.User(second)}, Temperature: new(0.0)}, errors.Join(err1, err2)
 }
 
-// fitting calls ask with a limit on the bytes of attempts to show, and halves the limit for as long
-// as the request is too large for the model.
-func fitting[T any](limit int, ask func(limit int) (T, error)) (T, error) {
-	for {
-		answer, err := ask(limit)
-		if limit /= 2; agent.FaultOf(err) != agent.FaultOverflow || limit < 1000 {
-			return answer, err
-		}
-	}
-}
-
-// askList asks for a list, and returns nothing if none of a few replies holds a whole one.
+// askList asks for a list.
 func askList(ctx context.Context, model agent.Model, req agent.Request) ([]string, error) {
-	for n := 1; n <= askAttempts; n++ {
-		reply, err := model.Complete(ctx, req)
-		if err != nil {
-			return nil, err
+	return ask.Until(ctx, ask.Question{Model: model, Request: req, Attempts: askAttempts}, func(reply agent.Response) ([]string, error) {
+		items := listItems(reply.Message.Text)
+		if len(items) == 0 || reply.Truncated {
+			return nil, errors.New("it holds no whole list")
 		}
-		if items := listItems(reply.Message.Text); len(items) > 0 && !reply.Truncated {
-			return items, nil
-		}
-		req.Messages = append(req.Messages[:2:2], agent.User(fmt.Sprintf("Reply %d was empty or cut off. Reply with only a short list.", n)))
-	}
-	return nil, nil
+		return items, nil
+	})
 }
 
 var listMarker = regexp.MustCompile(`^(?:[-*•]|\d{1,3}[.)])(?:\s+|$)`)

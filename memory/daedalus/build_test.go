@@ -1,6 +1,7 @@
 package daedalus
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,7 +69,7 @@ func TestWhatEachRoleSees(t *testing.T) {
 	contains(t, "surveyor", f.last("surveyor"), "RULES", "OPENING", "!HINTS", "!HIDDEN")
 	contains(t, "explorer", f.last("explorer"), "RULES", "HINTS", "REPORT", "DEFINITION", "#press [OVER: 100%", "#pull is far behind", "GUIDELINE",
 		"- Please do TASK 2, version 2.", "TASK 3, version 1.", "observation │ EXPLORED", "!LESSON", "!TRACE", "!HIDDEN")
-	contains(t, "extractor", f.last("extractor"), "RULES HINTS", "goal gen-003", "TRACE", "!CONDITION", "!EXPLORED", "!HIDDEN", "!Please do", "!LESSON")
+	contains(t, "extractor", f.last("extractor"), "RULES", "!HINTS", "goal gen-003", "TRACE", "!CONDITION", "!EXPLORED", "!HIDDEN", "!Please do", "!LESSON")
 	contains(t, "a later extractor", f.requests["extractor"][len(f.requests["extractor"])-2], "after failure 6", "!after failure 5", "!CONDITION")
 	contains(t, "guidelines", f.last("guidelines"), "GUIDELINE", "TASK 2, version 1", `verdict="too hard"`, "TRACE", "!LESSON", "!CONDITION")
 	contains(t, "consolidator", f.last("consolidator"), "LESSON gen-001", "LESSON gen-003", "!Please do", "!TRACE", "!CONDITION")
@@ -113,6 +114,62 @@ func TestTheExplorerMustCarryOutItsTask(t *testing.T) {
 		if asked != len(c.replies) {
 			t.Errorf("%s: %d requests, want %d", name, asked, len(c.replies))
 		}
+	}
+}
+
+// strict is an env in which the Solver has two steps, and "press" may be called once in a reply.
+type strict struct{ toy }
+
+func (strict) Info() envs.Info { return envs.Info{Name: "strict", Turns: 150, Steps: 2} }
+func (strict) Open(ctx context.Context, task envs.Task, host envs.Host) (envs.World, error) {
+	host.Steps = cmp.Or(host.Steps, 2)
+	return envs.New(envs.Definition{Open: func(context.Context, envs.Task, envs.Host) (envs.Scene, error) {
+		brief := new(toyWorld).Brief()
+		brief.Tools[0].OncePerTurn = true
+		return envs.Scene{Brief: brief, Success: func(context.Context, agent.Run) (bool, error) { return false, nil }}, nil
+	}}).Open(ctx, task, host)
+}
+
+func TestRolesAreToldTheTrueLimits(t *testing.T) {
+	f := newFixture()
+	f.build(t, small(1))
+	contains(t, "with no limits", f.last("explorer"), "calls can share a reply", "!is stopped after")
+
+	f = newFixture()
+	f.env = strict{}
+	f.build(t, small(1))
+	for _, role := range []string{"surveyor", "explorer"} {
+		contains(t, role, f.last(role), "stopped after 2 steps", "150 replies if that comes first", "only one call to press", "!can share a reply")
+	}
+	lab := f.lab()
+	lab.Turns, lab.Steps = 9, 7
+	if _, err := small(1).Build(t.Context(), lab); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, "with the user's limits", f.last("explorer"), "stopped after 7 steps", "after 9 replies")
+}
+
+func TestTheProofIsReplayedAndJudged(t *testing.T) {
+	const task = "Press the button twice."
+	press, pull := agenttest.Call("press", nil), agenttest.Call("pull", nil)
+	for name, c := range map[string]struct {
+		calls []int
+		want  string
+	}{
+		"the solution":          {[]int{2, 3}, "1 banked"},
+		"a look around":         {[]int{1}, "do not meet your conditions: REASON"},
+		"only its last call":    {[]int{3}, "do not meet your conditions"},
+		"too long for a Solver": {[]int{1, 2, 3}, "ended (step_limit) before call 3"},
+	} {
+		f := newFixture()
+		f.env = strict{}
+		f.roles["explorer"] = func(req agent.Request) agent.Response {
+			return []agent.Response{pull, press, press, submit(task, c.calls...)}[len(req.Messages)/2-1]
+		}
+		f.roles["judge"] = func(req agent.Request) agent.Response {
+			return sayJSON(map[string]any{"reason": "REASON", "success": strings.Contains(agenttest.Text(req), "EXPLORED 2")})
+		}
+		contains(t, name, strings.Join(f.build(t, small(1, func(b *Builder) { b.Rejections = 1 })).Notes, "\n"), c.want)
 	}
 }
 
@@ -180,20 +237,6 @@ func TestExclude(t *testing.T) {
 	draft = newFixture().build(t, small(1, func(b *Builder) { b.Ablation, b.Exclude = "A", []string{"two"} }))
 	if got := fmt.Sprint(lessonTexts(draft.Lessons)); got != "[SCOUTED one]" {
 		t.Errorf("one excluded lesson of a scout's left %s", got)
-	}
-}
-
-// counter is an env with a customer.
-type counter struct{ toy }
-
-func (counter) Info() envs.Info { return envs.Info{Name: "counter", User: true} }
-
-func TestALessonMayRestateAPolicy(t *testing.T) {
-	for env, want := range map[envs.Env]string{toy{}: "must not repeat", counter{}: "!must not repeat"} {
-		f := newFixture()
-		f.env = env
-		f.build(t, small(1))
-		contains(t, env.Info().Name, f.last("extractor"), want)
 	}
 }
 

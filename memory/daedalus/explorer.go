@@ -51,12 +51,6 @@ type proposal struct {
 	Exploration string     `json:"exploration,omitempty"`
 }
 
-// proof is the part of a submission that is the same in every env.
-type proof struct {
-	Calls []int    `json:"solution_calls" desc:"The numbers of your own calls, as in [call 7], that carry the task out from start to finish, in order."`
-	Tags  []string `json:"tags,omitempty" desc:"The coverage tags that apply to the task, if you were given any."`
-}
-
 // plainDraft is the form of a task in an env that has none of its own.
 type plainDraft struct {
 	Task       string   `json:"task" desc:"The request, exactly as the Solver will get it."`
@@ -69,10 +63,10 @@ func (b *build) explore(ctx context.Context, key string, world envs.Task, brief 
 	if err != nil {
 		return proposal{}, err
 	}
-	m.WithHints = true
+	m.WithHints, m.Sources["judge"] = true, b.lab.Prompts.Digest("judge")
 	return memory.Do(ctx, b.lab, key+"/explore", m, func(ctx context.Context, kit memory.Kit) (proposal, error) {
-		drafter, ok := b.lab.Env.(envs.Drafter)
-		if !ok {
+		drafter, ownForm := b.lab.Env.(envs.Drafter)
+		if !ownForm {
 			drafter = plainDrafter{}
 		}
 		form, err := formWithProof(drafter, kit.Stage.Host)
@@ -82,16 +76,20 @@ func (b *build) explore(ctx context.Context, key string, world envs.Task, brief 
 		var p proposal
 		v := &visit{mission: m, lab: b.lab, kit: kit}
 		err = v.run(ctx, agent.Tool{ToolSpec: form, Run: func(ctx context.Context, draft json.RawMessage) (agent.Result, error) {
-			path, tags, rejection := v.proven(draft)
+			offered, path, rejection := v.cited(draft)
 			if rejection != "" {
 				return agent.Errorf("%s", rejection), nil
 			}
 			task, rejection, err := drafter.Validate(ctx, world, draft)
+			// An env with its own form checks the solution in it, which may need a customer, by itself.
+			if err == nil && rejection == "" && !ownForm {
+				rejection, err = v.prove(ctx, *named(task, brief.Number), offered)
+			}
 			if err != nil || rejection != "" {
 				return agent.Errorf("%s", rejection), err
 			}
 			draft, err = sjson.DeleteBytes(draft, "solution_calls")
-			p = proposal{Task: named(task, brief.Number), Draft: string(draft), Path: path, Tags: tags}
+			p = proposal{Task: named(task, brief.Number), Draft: string(draft), Path: path, Tags: offered.Tags}
 			return agent.Result{}, err
 		}})
 		p.Rejections, p.Exploration = v.rejections, v.record()
@@ -117,27 +115,6 @@ func formWithProof(drafter envs.Drafter, host envs.Host) (agent.ToolSpec, error)
 	}
 	form.Name = "submit_task"
 	return form, err
-}
-
-// proven checks that every call of a draft's solution was made and succeeded, and returns their operations.
-func (v *visit) proven(draft json.RawMessage) (path, tags []string, rejection string) {
-	var p proof
-	switch err := json.Unmarshal(draft, &p); {
-	case err != nil:
-		return nil, nil, "solution_calls must be a list of whole numbers, and tags a list of strings."
-	case len(p.Calls) == 0:
-		return nil, nil, "solution_calls is empty. Carry the task out yourself, then list the numbers of the calls that did it."
-	}
-	for _, n := range p.Calls {
-		if n < 1 || n > len(v.calls) {
-			return nil, nil, fmt.Sprintf("solution_calls lists call %d, but you have made %d calls in this conversation. Carry the task out, then list the numbers that its results show.", n, len(v.calls))
-		}
-		if v.calls[n-1].IsError {
-			return nil, nil, fmt.Sprintf("solution_calls lists call %d, which failed. Leave it out if the solution does not need it, and otherwise make it work first.", n)
-		}
-		path = append(path, v.calls[n-1].operations...)
-	}
-	return path, p.Tags, ""
 }
 
 // named gives a generated task an id that no other task has, in this build or another.

@@ -89,6 +89,7 @@ func newFixture() *fixture {
 			user := req.Messages[1].Text
 			return agenttest.Say(fmt.Sprintf("The lesson:\n- LESSON %s after %s", regexp.MustCompile(`goal (\S+)`).FindStringSubmatch(user)[1], regexp.MustCompile(`(failure \d+);|passed`).FindStringSubmatch(user)[1]))
 		},
+		"judge":      func(agent.Request) agent.Response { return agenttest.Say(`{"reason": "", "success": true}`) },
 		"guidelines": func(agent.Request) agent.Response { return agenttest.Say("1. GUIDELINE") },
 		"consolidator": func(req agent.Request) agent.Response {
 			all := item{Topic: "all", Text: "MERGED"}

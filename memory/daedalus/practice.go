@@ -2,11 +2,13 @@ package daedalus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
@@ -124,19 +126,24 @@ func (b *build) study(ctx context.Context, key string, p proposal) (study, error
 		return s, err
 	}
 	type triage struct {
-		Cause string `json:"cause"`
+		Reason string `json:"reason"`
+		Cause  string `json:"cause"`
 	}
 	last := s.attempts[len(s.attempts)-1]
-	t, err := fitting(b.TraceBytes, func(limit int) (triage, error) {
+	t, err := ask.Fit(func(limit int) (triage, int, error) {
+		trace := memory.Render(last.Turns, min(limit, b.TraceBytes))
+		briefing, errBriefing := last.Briefing(b.lab.Prompts, limit)
 		req, err := b.request("triage", "triage_case", map[string]any{
-			"Draft": p.Draft, "Rules": agent.Clip(last.Rules, limit/3), "Trace": memory.Render(last.Turns, limit),
+			"Draft": p.Draft, "Briefing": briefing, "Trace": trace,
+			"Rules": agent.Clip(last.Rules, min(limit, b.TraceBytes)/3), // for users' own prompts
 		})
-		if err != nil {
-			return triage{}, err
+		if err := errors.Join(errBriefing, err); err != nil {
+			return triage{}, 0, err
 		}
-		return memory.AskJSON(ctx, b.lab.Model(key+"/triage", memory.RoleJudge), req, askAttempts, func(t *triage) error {
+		t, err := memory.AskJSON(ctx, b.lab.Model(key+"/triage", memory.RoleJudge), req, askAttempts, func(t *triage) error {
 			return oneOf("cause", t.Cause, "capability", "spec_defect")
 		})
+		return t, max(len(trace), len(briefing)), err
 	})
 	if t.Cause == "spec_defect" {
 		s.verdict = faulty
@@ -154,23 +161,27 @@ func (b *build) rewriteGuidelines(ctx context.Context, p practice) error {
 		return nil
 	}
 	model := b.lab.Model(practiceKey(p.number)+"/guidelines", "guidelines")
-	list, err := fitting(b.TraceBytes, func(limit int) ([]string, error) {
+	list, err := ask.Fit(func(limit int) (_ []string, shown int, _ error) {
 		var versions []map[string]any
 		for _, v := range p.variants {
 			last := v.attempts[len(v.attempts)-1]
-			versions = append(versions, map[string]any{
-				"Task": v.task.Instruction, "Verdict": v.verdict.difficulty(), "Outcome": last.Outcome(),
-				"Trace": memory.Render(last.Turns, limit/len(p.variants)),
-			})
+			trace := memory.Render(last.Turns, min(limit, b.TraceBytes)/len(p.variants))
+			shown += len(trace)
+			versions = append(versions, map[string]any{"Task": v.task.Instruction, "Verdict": v.verdict.difficulty(), "Outcome": last.Outcome(), "Trace": trace})
 		}
+		briefing, errBriefing := p.variants[0].attempts[0].Briefing(b.lab.Prompts, limit)
 		req, err := b.request("guidelines", "guidelines_case", map[string]any{
-			"Guidelines": b.guidelines, "TooEasy": b.missed[tooEasy], "TooHard": b.missed[tooHard], "Variants": versions,
+			"Briefing": briefing, "Guidelines": b.guidelines, "TooEasy": b.missed[tooEasy], "TooHard": b.missed[tooHard], "Variants": versions,
 		})
-		if err != nil {
-			return nil, err
+		if err := errors.Join(errBriefing, err); err != nil {
+			return nil, 0, err
 		}
-		return askList(ctx, model, req)
+		list, err := askList(ctx, model, req)
+		return list, max(shown, len(briefing)), err
 	})
+	if errors.Is(err, ask.ErrUnusable) {
+		return nil
+	}
 	if len(list) > 0 {
 		b.guidelines = list
 	}

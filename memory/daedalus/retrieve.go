@@ -95,21 +95,22 @@ func (r *retrieval) rank(ctx context.Context, history []agent.Message) ([]int, e
 
 func (r *retrieval) query(ctx context.Context, history []agent.Message) (string, error) {
 	if r.Query == fromHistory {
-		return latestTexts(r.Goal, history), nil
+		return r.latestTexts(history), nil
 	}
-	prompt, err := r.Prompts.Render("daedalus/query", map[string]any{"Goal": r.Goal, "Trace": memory.Render(memory.TurnsOf(history), 20_000)})
+	prompt, err := r.Prompts.Render("daedalus/query", map[string]any{"Goal": agent.Clip(r.GoalSoFar(), 8000), "Trace": memory.Render(memory.TurnsOf(history), 20_000)})
 	if err != nil {
 		return "", err
 	}
 	reply, err := r.Models.For(memory.RoleAgent).Complete(ctx, agent.Request{Messages: []agent.Message{agent.User(prompt)}})
-	return cmp.Or(strings.TrimSpace(reply.Message.Text), latestTexts(r.Goal, history)), err
+	return cmp.Or(strings.TrimSpace(reply.Message.SplitThinking().Text), r.latestTexts(history)), err
 }
 
 // latestTexts joins the start of the latest user message, which at first is the goal, to that of the
 // agent's latest thought. For a model that calls tools without a word, the calls are its thought.
-func latestTexts(goal string, history []agent.Message) string {
+// A customer's latest message is often a bare "yes", so all that they have said stands in its place.
+func (r *retrieval) latestTexts(history []agent.Message) string {
 	const each = 500 // characters
-	user, thought, opened := goal, "", false
+	user, thought, opened := r.Goal, "", false
 	for _, m := range history {
 		switch {
 		case m.Role == agent.RoleUser && opened:
@@ -128,5 +129,8 @@ func latestTexts(goal string, history []agent.Message) string {
 		runes := []rune(text)
 		return string(runes[:min(len(runes), each)])
 	}
-	return strings.TrimSpace(start(user) + "\n" + start(thought))
+	if user = start(user); r.Dialogue != nil {
+		user = agent.Clip(r.GoalSoFar(), 8*each)
+	}
+	return strings.TrimSpace(user + "\n" + start(thought))
 }

@@ -126,6 +126,9 @@ func (b Builder) Plan(int) (memory.Plan, error) {
 	case b.Ablation > "C":
 		plan.Episodes, plan.Calls = b.effort(n, versions)
 	}
+	if b.Ablation >= "C" { // the judge reads each proof
+		plan.Calls.High += n * versions
+	}
 	if b.Coverage {
 		plan.Sessions.Low += b.SurveyWorlds
 		plan.Sessions.High += b.SurveyWorlds

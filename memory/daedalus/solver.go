@@ -2,10 +2,12 @@ package daedalus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -138,32 +140,24 @@ func count(yes bool) int {
 func (l learner) extract(ctx context.Context, key string, attempts []memory.Episode, failures int) (string, error) {
 	e := attempts[len(attempts)-1]
 	model := l.lab.Model(fmt.Sprintf("%s/lesson-%02d", key, len(attempts)), "extractor")
-	items, err := fitting(l.TraceBytes, func(limit int) ([]string, error) {
+	items, err := ask.Fit(func(limit int) ([]string, int, error) {
+		trace := memory.Render(e.Turns, min(limit, l.TraceBytes))
+		briefing, errBriefing := e.Briefing(l.lab.Prompts, limit)
 		req, err := l.request("extractor", "extract", map[string]any{
-			"Episode": e, "Trace": memory.Render(e.Turns, limit), "Standing": agent.Clip(l.standing(attempts[0]), limit/3),
+			"Episode": e, "Trace": trace, "Briefing": briefing,
 			"Attempt": len(attempts), "Failure": failures, "Failures": l.Failures, "CutOff": strings.HasSuffix(e.EndedBy, "_limit"),
+			"Standing": agent.Clip(e.Rules, min(limit, l.TraceBytes)/3), // for users' own prompts
 		})
-		if err != nil {
-			return nil, err
+		if err := errors.Join(errBriefing, err); err != nil {
+			return nil, 0, err
 		}
-		return askList(ctx, model, req)
+		items, err := askList(ctx, model, req)
+		return items, max(len(trace), len(briefing)), err
 	})
-	if err == nil && len(items) == 0 {
-		err = fmt.Errorf("extractor: %w: each was empty or cut off", memory.ErrUnusable)
+	if errors.Is(err, ask.ErrUnusable) {
+		err = fmt.Errorf("extractor: %w", err)
 	}
 	return bulleted(items), err
-}
-
-// standing returns the instructions and hints of an attempt that had no lesson, which a lesson must
-// not repeat. With a customer to serve they are the policy, and a broken rule is the very lesson.
-func (l learner) standing(e memory.Episode) string {
-	if l.lab.Env != nil && l.lab.Env.Info().User {
-		return ""
-	}
-	if len(e.Turns) > 0 && e.Turns[0].Role == agent.RoleSystem {
-		return e.Turns[0].Content
-	}
-	return e.Rules
 }
 
 // supports reports whether an attempt is evidence for the banked lesson: it failed without it, or

@@ -10,10 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -127,16 +125,5 @@ func TestSimulation(t *testing.T) {
 	}
 	if before, after := run(useful, false), run(useful, true); after < 0.7*before {
 		t.Errorf("the control takes a useful lesson from %.3f to %.3f", before, after)
-	}
-}
-
-func TestAnOverflowShortensTheAttempt(t *testing.T) {
-	var limits []int
-	_, err := fitting(8000, func(limit int) (int, error) {
-		limits = append(limits, limit)
-		return 0, &agent.Fault{Kind: agent.FaultOverflow}
-	})
-	if !lasting.Is(err) || len(limits) != 4 || limits[3] != 1000 {
-		t.Errorf("tried %v, and gave %v", limits, err)
 	}
 }

@@ -1,6 +1,7 @@
 package daedalus
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,8 @@ type mission struct {
 	Exclude      []string
 
 	Turns, Grace, Rejections int
+	// SolverTurns and SolverSteps are the limits on an attempt, or zero where none is known.
+	SolverTurns, SolverSteps int
 }
 
 // mission fills in what all visits share. Prompts that the first two include are named after them.
@@ -39,6 +42,7 @@ func (b *build) mission(role string, world envs.Task, brief any, prompts ...stri
 	m := mission{
 		Role: role, World: world, System: prompts[0], User: prompts[1], Sources: map[string]string{}, Brief: brief,
 		Exclude: b.Exclude, Turns: b.ExplorerTurns, Grace: b.GraceTurns, Rejections: b.Rejections,
+		SolverTurns: cmp.Or(b.lab.Turns, b.lab.Env.Info().Turns), SolverSteps: cmp.Or(b.lab.Steps, b.lab.Env.Info().Steps),
 	}
 	for _, name := range append(prompts, "world", "opening", "reminder") {
 		var err error
@@ -79,8 +83,12 @@ func (v *visit) run(ctx context.Context, submit agent.Tool) (err error) {
 	defer func() { err = errors.Join(err, v.close()) }()
 
 	var tools []agent.Tool
+	var oncePerTurn []string
 	for _, t := range v.seat.Brief.Tools {
 		tools = append(tools, v.numbered(t))
+		if t.OncePerTurn {
+			oncePerTurn = append(oncePerTurn, t.Name)
+		}
 	}
 	reset := agent.NewTool(freeName("reset_world", tools), "Throw this copy of the world away, with every change made to it, and start a fresh one.", v.reset)
 	submit = v.counted(submit)
@@ -89,7 +97,8 @@ func (v *visit) run(ctx context.Context, submit agent.Tool) (err error) {
 	_, ownForm := v.lab.Env.(envs.Drafter)
 	data := map[string]any{
 		"Brief": v.Brief, "Instructions": v.seat.Brief.Instructions, "Hints": "", "Opening": v.seat.Brief.Opening, "Exclude": v.Exclude,
-		"Turns": v.Turns, "Left": 0, "Submit": submit.Name, "Reset": reset.Name, "OwnForm": ownForm, "SolverTurns": v.lab.Env.Info().Turns,
+		"Turns": v.Turns, "Left": 0, "Submit": submit.Name, "Reset": reset.Name, "OwnForm": ownForm,
+		"SolverTurns": v.SolverTurns, "SolverSteps": v.SolverSteps, "Step": v.lab.Env.Info().Step, "OncePerTurn": oncePerTurn,
 	}
 	if v.WithHints {
 		data["Hints"] = v.seat.Brief.Hints

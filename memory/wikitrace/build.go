@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -56,7 +59,7 @@ func (b Builder) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 func (b Builder) Compile(ctx context.Context, lab *memory.Lab, draft *memory.Draft, episodes []memory.Episode) error {
 	failures := make([]error, len(episodes))
 	replies, _ := memory.Wave(len(episodes), func(i int) (c *compilation, _ error) {
-		c, failures[i] = b.ask(ctx, lab.Model("compile/"+episodes[i].Task, "compiler"), lab.Prompts, episodes[i])
+		c, failures[i] = b.compileOne(ctx, lab.Model("compile/"+episodes[i].Task, "compiler"), lab.Prompts, episodes[i])
 		return c, nil
 	})
 	if err := cmp.Or(context.Cause(ctx), blocking(failures)); err != nil {
@@ -78,9 +81,9 @@ func (b Builder) Compile(ctx context.Context, lab *memory.Lab, draft *memory.Dra
 func blocking(failures []error) error {
 	allowed := min(max(len(failures)/10, 1), len(failures)-1)
 	for _, err := range failures {
-		switch kind := agent.FaultOf(err); {
+		switch {
 		case err == nil, errors.Is(err, memory.ErrUnusable):
-		case allowed > 0 && (kind == agent.FaultRejected || kind == agent.FaultOverflow || kind == agent.FaultTransient):
+		case allowed > 0 && (ask.Refused(err) || agent.FaultOf(err) == agent.FaultTransient):
 			allowed--
 		default:
 			return err
@@ -92,7 +95,7 @@ func blocking(failures []error) error {
 // Learn compiles one episode with the paper's settings, and adds it and its lessons to draft. The
 // episode needs a Goal, its Turns and its Success. On an error, draft is unchanged.
 func Learn(ctx context.Context, model agent.Model, draft *memory.Draft, episode memory.Episode) error {
-	c, err := Builder{}.ask(ctx, model, nil, episode)
+	c, err := Builder{}.compileOne(ctx, model, nil, episode)
 	if err == nil {
 		draft.Builder = cmp.Or(draft.Builder, "wikitrace")
 		Builder{}.add(draft, episode, c)
@@ -104,8 +107,8 @@ func Learn(ctx context.Context, model agent.Model, draft *memory.Draft, episode 
 type compilation struct {
 	Title       string         `json:"title"`
 	Description string         `json:"description"`
-	Decisions   []memory.Point `json:"key_decisions"`
-	Causes      []memory.Point `json:"failure_causes"`
+	Decisions   []memory.Point `json:"key_decisions,omitempty"`
+	Causes      []memory.Point `json:"failure_causes,omitempty"`
 	Insights    []struct {
 		Title         string `json:"title"`
 		Guideline     string `json:"guideline"`
@@ -120,23 +123,38 @@ func (c *compilation) points(success bool) (key string, points []memory.Point) {
 	return "failure_causes", c.Causes
 }
 
-// schema bounds lengths too, because a small model that is held to a form tends to repeat itself
-// inside it until it is cut off.
+// schema is that of a compilation, with its keys in the order of its fields, so that the model
+// explains before it concludes. It bounds lengths too, because a small model that is held to a form
+// tends to repeat itself inside it until it is cut off.
 func (b Builder) schema(success bool) json.RawMessage {
-	object := func(fields ...string) string {
-		var properties, names []string
-		for i := 0; i < len(fields); i += 2 {
-			names, properties = append(names, strconv.Quote(fields[i])), append(properties, strconv.Quote(fields[i])+":"+fields[i+1])
+	points, _ := new(compilation).points(success)
+	var bounded func(key string, s gjson.Result) string
+	bounded = func(key string, s gjson.Result) string {
+		switch kind := s.Get("type").Str; {
+		case kind == "string" && key == "title":
+			return `{"type":"string","minLength":1,"maxLength":120}`
+		case kind == "string":
+			return `{"type":"string","minLength":1,"maxLength":400}`
+		case kind == "array":
+			most := cmp.Or(b.Lessons, defaultLessons)
+			if key == points {
+				most = 3
+			}
+			return fmt.Sprintf(`{"type":"array","minItems":1,"maxItems":%d,"items":%s}`, most, bounded(key, s.Get("items")))
 		}
-		return fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`, strings.Join(properties, ","), strings.Join(names, ","))
+		var keys, properties []string
+		for _, name := range s.Get("required").Array() {
+			keys = append(keys, name.Str)
+		}
+		if s.Get("properties." + points).Exists() {
+			keys = slices.Insert(keys, len(keys)-1, points)
+		}
+		for _, name := range keys {
+			properties = append(properties, fmt.Sprintf("%q:%s", name, bounded(name, s.Get("properties."+name))))
+		}
+		return fmt.Sprintf(`{"type":"object","properties":{%s},"required":["%s"],"additionalProperties":false}`, strings.Join(properties, ","), strings.Join(keys, `","`))
 	}
-	list := func(most int, item string) string {
-		return fmt.Sprintf(`{"type":"array","minItems":1,"maxItems":%d,"items":%s}`, most, item)
-	}
-	const title, text = `{"type":"string","minLength":1,"maxLength":120}`, `{"type":"string","minLength":1,"maxLength":400}`
-	key, _ := new(compilation).points(success)
-	return json.RawMessage(object("title", title, "description", text, key, list(3, object("decision", text, "support", text)),
-		"candidate_insights", list(cmp.Or(b.Lessons, defaultLessons), object("title", title, "guideline", text, "applicability", text))))
+	return json.RawMessage(bounded("", gjson.ParseBytes(agent.SchemaOf[compilation]())))
 }
 
 func (c *compilation) check(success bool) error {
@@ -156,29 +174,27 @@ func (c *compilation) check(success bool) error {
 	return nil
 }
 
-// ask gets one episode's compilation. For a model with a small context it shortens the trajectory.
-func (b Builder) ask(ctx context.Context, model agent.Model, set prompts.Set, e memory.Episode) (*compilation, error) {
-	system, err := set.Render("wikitrace/compile_"+e.Outcome(), map[string]any{
-		"Rules": agent.Clip(e.Rules, 30000), "Lessons": cmp.Or(b.Lessons, defaultLessons),
-	})
-	if err != nil {
-		return nil, err
-	}
-	for limit := cmp.Or(b.InputBytes, defaultInput); ; {
-		trajectory := memory.Render(e.Turns, limit)
-		user, err := set.Render("wikitrace/compile_episode", map[string]any{
+// compileOne gets one episode's compilation. For a model with a small context it shortens the input.
+func (b Builder) compileOne(ctx context.Context, model agent.Model, set prompts.Set, e memory.Episode) (*compilation, error) {
+	return ask.Fit(func(limit int) (*compilation, int, error) {
+		briefing, errBriefing := e.Briefing(set, limit)
+		system, errSystem := set.Render("wikitrace/compile_"+e.Outcome(), map[string]any{
+			"Briefing": briefing, "Lessons": cmp.Or(b.Lessons, defaultLessons),
+			"Rules": agent.Clip(e.Rules, min(limit, 30000)), // for users' own prompts
+		})
+		trajectory := memory.Render(e.Turns, min(limit, cmp.Or(b.InputBytes, defaultInput)))
+		user, errUser := set.Render("wikitrace/compile_episode", map[string]any{
 			"Episode": e, "Type": e.Labels[envs.LabelType], "Goal": agent.Clip(e.Goal, 8000), "Trajectory": trajectory,
 			"CutOff": strings.HasSuffix(e.EndedBy, "_limit"),
 		})
-		if err != nil {
-			return nil, err
+		if err := errors.Join(errBriefing, errSystem, errUser); err != nil {
+			return nil, 0, err
 		}
 		req := agent.Request{Messages: []agent.Message{agent.System(system), agent.User(user)}, Temperature: new(0.0), Schema: b.schema(e.Success)}
-		c, err := memory.AskJSON(ctx, model, req, cmp.Or(b.Attempts, defaultAttempts), func(c *compilation) error { return c.check(e.Success) })
-		if limit = len(trajectory) / 2; agent.FaultOf(err) != agent.FaultOverflow || limit < 1000 {
-			return &c, err
-		}
-	}
+		c, err := ask.JSON(ctx, ask.Question{Model: model, Request: req, Attempts: cmp.Or(b.Attempts, defaultAttempts)},
+			func(c *compilation) error { return c.check(e.Success) })
+		return &c, max(len(trajectory), len(briefing)), err
+	})
 }
 
 func (b Builder) add(draft *memory.Draft, e memory.Episode, c *compilation) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/memory"
@@ -81,6 +83,23 @@ func TestAModelThatWritesProseIsHeldToASchema(t *testing.T) {
 		want := map[bool]string{false: "false true ", true: "false true false "}[rejects]
 		if err := wikitrace.Learn(t.Context(), model, &memory.Draft{}, episode("g", true, "o")); err != nil || asked != want {
 			t.Errorf("schemas sent: %s, want %s; %v", asked, want, err)
+		}
+	}
+}
+
+func TestTheSchemaHasTheExplanationBeforeTheInsights(t *testing.T) {
+	for success, points := range map[bool]string{true: "key_decisions", false: "failure_causes"} {
+		model := &agenttest.Recorder{Model: agenttest.Script(agenttest.Say("Hm."), compiled(points, "a"))}
+		if err := wikitrace.Learn(t.Context(), model, &memory.Draft{}, episode("g", success, "o")); err != nil {
+			t.Fatal(err)
+		}
+		for path, want := range map[string]string{
+			"properties.@keys": `["title","description","` + points + `","candidate_insights"]`,
+			"properties.candidate_insights.[maxItems,items.required,items.properties.guideline.maxLength]": `[3,["title","guideline","applicability"],400]`,
+		} {
+			if got := gjson.GetBytes(model.Requests()[1].Schema, path).Raw; got != want {
+				t.Errorf("%s is %s, want %s", path, got, want)
+			}
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 )
 
@@ -132,7 +133,7 @@ func (t *Tape) Complete(ctx context.Context, role string, live agent.Model, req 
 			reply.Cost = new(0.0)
 		}
 	}
-	if fault, ok := errors.AsType[*agent.Fault](err); ok && (fault.Kind == agent.FaultOverflow || fault.Kind == agent.FaultRejected || fault.Kind == agent.FaultTimeLimit) {
+	if fault, ok := errors.AsType[*agent.Fault](err); ok && (ask.Refused(fault) || fault.Kind == agent.FaultTimeLimit) {
 		entry.Fault = fault
 	} else if err != nil {
 		return reply, err
