@@ -27,9 +27,12 @@ type draft struct {
 	// fromPreset holds the roles whose model is a preset's choice, which gives way more readily.
 	fromPreset map[string]bool
 	presetArms bool
-	baseURL    string
-	prices     []string
-	later      []layer // whose settings for arms wait until the arms are known
+	// presetEffort is the agent's effort before any stronger layer changed it, or nil with no preset.
+	presetEffort *string
+	tunings      []tuning
+	baseURL      string
+	prices       []string
+	later        []layer // whose settings for arms wait until the arms are known
 }
 
 // compose turns layers into comparisons. The strongest layer with a list of comparisons gives the

@@ -46,24 +46,37 @@ func (d *draft) applyModels(l layer) error {
 	for _, price := range l.Price {
 		d.prices = append(d.prices, string(price))
 	}
+	if len(l.Arms) > 0 {
+		for i := range d.tunings {
+			d.tunings[i].overrides = false
+		}
+	}
+	if l.preset {
+		d.presetEffort = new(d.Models[memory.RoleAgent].Effort)
+	}
 	return cmp.Or(
-		d.perRole("effort", l.Effort, func(m *harness.Model, value string) error { m.Effort = value; return nil }),
-		d.perRole("hosts", l.Hosts, func(m *harness.Model, value string) error { m.Hosts = words{word(value)}.split(); return nil }),
-		d.perRole("max_output", l.MaxOutput, func(m *harness.Model, value string) (err error) {
-			m.MaxOutput, err = strconv.Atoi(value)
-			return err
-		}),
-		d.perRole("temperature", l.Temperature, func(m *harness.Model, value string) error {
-			t, err := strconv.ParseFloat(value, 64)
-			m.Temperature = &t
-			return err
-		}))
+		d.perRole(l, "effort", l.Effort, func(m harness.Model) bool { return m.Effort != "" },
+			func(m *harness.Model, value string) error { m.Effort = value; return nil }),
+		d.perRole(l, "hosts", l.Hosts, func(m harness.Model) bool { return m.Hosts != nil },
+			func(m *harness.Model, value string) error { m.Hosts = words{word(value)}.split(); return nil }),
+		d.perRole(l, "max_output", l.MaxOutput, func(m harness.Model) bool { return m.MaxOutput != 0 },
+			func(m *harness.Model, value string) (err error) {
+				m.MaxOutput, err = strconv.Atoi(value)
+				return err
+			}),
+		d.perRole(l, "temperature", l.Temperature, func(m harness.Model) bool { return m.Temperature != nil },
+			func(m *harness.Model, value string) error {
+				t, err := strconv.ParseFloat(value, 64)
+				m.Temperature = &t
+				return err
+			}))
 }
 
 func (d *draft) dropPresetModels(drop func(role string) bool) {
 	dropped := func(role string, _ harness.Model) bool { return d.fromPreset[role] && drop(role) }
 	if dropped(memory.RoleAgent, harness.Model{}) {
 		d.dropPublished()
+		d.presetEffort = new("")
 	}
 	maps.DeleteFunc(d.Models, dropped)
 	for i := 0; i < len(d.Arms) && d.presetArms; i++ {
@@ -93,8 +106,17 @@ func (d *draft) narrowToModel(name string) {
 	}
 }
 
+// A tuning is one [ROLE=]VALUE, kept for the arms that have a model of their own in that role.
+type tuning struct {
+	setting, role string
+	isSet         func(harness.Model) bool
+	apply         func(*harness.Model)
+	// overrides says that it comes from a stronger layer than the arms. Otherwise it is their default.
+	overrides bool
+}
+
 // perRole applies values of the form [ROLE=]VALUE.
-func (d *draft) perRole(setting string, values words, apply func(m *harness.Model, value string) error) error {
+func (d *draft) perRole(l layer, setting string, values words, isSet func(harness.Model) bool, apply func(m *harness.Model, value string) error) error {
 	for _, item := range values {
 		role, value, ok := strings.Cut(string(item), "=")
 		if !ok {
@@ -105,8 +127,60 @@ func (d *draft) perRole(setting string, values words, apply func(m *harness.Mode
 			return input.Errorf("%s must be a number, or ROLE=number, and is %q", setting, item)
 		}
 		d.Models[role] = m
+		d.tunings = append(d.tunings, tuning{setting, role, isSet, func(m *harness.Model) { _ = apply(m, value) }, len(l.Arms) == 0}) // it passed above
 	}
 	return nil
+}
+
+// tuneArms gives each tuning to the arms that have their own model in its role. Hosts serve one
+// model, so they reach no other, and a memory that is only lent is built as its arm says.
+func (d *draft) tuneArms() {
+	for i, a := range d.Arms {
+		if a.Untested {
+			continue
+		}
+		d.Arms[i].Models = maps.Clone(a.Models)
+		for _, t := range d.tunings {
+			own, has := a.Models[t.role]
+			if !has || t.isSet(own) && !t.overrides || t.setting == "hosts" && own.Name != "" && own.Name != d.Models[t.role].Name {
+				continue
+			}
+			m := d.Arms[i].Models[t.role]
+			t.apply(&m)
+			d.Arms[i].Models[t.role] = m
+		}
+	}
+}
+
+// holdCustomerAndGrader keeps a change to the agent's effort from reaching a preset's customer and
+// grader, where they would inherit it. Each then names the model, with the effort it would have had.
+func (d *draft) holdCustomerAndGrader() {
+	main, aux := d.Models[memory.RoleAgent], d.Models[memory.RoleAux]
+	kind, _, err := d.rt.Env(d.Env) // the harness reports an unknown one
+	if err != nil || d.presetEffort == nil || *d.presetEffort == main.Effort {
+		return
+	}
+	hold := func(role string, through harness.Model) {
+		m := d.Models[role]
+		if m.Name != "" || m.Effort != "" || through.Name != "" || through.Effort != "" {
+			return
+		}
+		m.Name, m.Effort = main.Name, *d.presetEffort
+		m.BaseURL, m.Price, m.Context = cmp.Or(m.BaseURL, through.BaseURL, main.BaseURL), cmp.Or(m.Price, through.Price, main.Price), cmp.Or(m.Context, through.Context, main.Context)
+		m.MaxOutput, m.Temperature = cmp.Or(m.MaxOutput, through.MaxOutput), cmp.Or(m.Temperature, through.Temperature)
+		for _, hosts := range [][]string{through.Hosts, main.Hosts} {
+			if m.Hosts == nil {
+				m.Hosts = hosts
+			}
+		}
+		d.Models[role] = m
+	}
+	if kind.Info.User {
+		hold(memory.RoleUser, harness.Model{})
+	}
+	if kind.Info.Judge || strings.HasSuffix(strings.ToLower(d.Suite), ".json") {
+		hold(memory.RoleJudge, aux)
+	}
 }
 
 // checkRoles refuses a role that nothing asks for, whose settings would otherwise change nothing.
@@ -138,6 +212,8 @@ func (d *draft) finishModels(defaultModel func() (string, error)) (err error) {
 		}
 	}
 	d.Models[memory.RoleAgent] = main
+	d.tuneArms()
+	d.holdCustomerAndGrader()
 	prices := map[string]*agent.Price{}
 	for _, item := range d.prices {
 		name, rates := main.Name, item
