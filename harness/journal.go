@@ -25,6 +25,7 @@ type journal struct {
 	s        *session
 	part     *part
 	models   map[string]Model
+	training selection
 	dir      string
 	forecast *forecast
 
@@ -44,7 +45,7 @@ type entry struct {
 // lab returns a Lab for one replica: trials with a memory each share nothing.
 func (s *session) lab(part *part, models map[string]Model, training selection, replica int) (*memory.Lab, *journal) {
 	j := &journal{
-		s: s, part: part, models: models, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
+		s: s, part: part, models: models, training: training, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
 		dir: path.Join("journal", fileName(part.info.Name), fmt.Sprintf("replica-%02d", replica)), forecast: s.forecast(part, models),
 	}
 	if part.env == nil {
@@ -102,7 +103,8 @@ func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt)
 }
 
 func (j *journal) solve(ctx context.Context, key string, job job) error {
-	if _, done := j.s.finished(job.Name); done {
+	if result, done := j.s.finished(job.Name); done {
+		j.watchTraining(job.Attempt)(result)
 		return nil
 	}
 	if err := j.s.pool.enter(ctx); err != nil {
@@ -112,9 +114,13 @@ func (j *journal) solve(ctx context.Context, key string, job job) error {
 	if err := j.s.pool.admit(ctx, j.forecast, 1); err != nil {
 		return err
 	}
+	ended := j.watchTraining(job.Attempt)
 	result, _, err := j.s.episode(ctx, j.part, job)
 	j.s.pool.release(j.forecast, finalCost(result))
 	j.s.reportEnd(ctx, key, result)
+	if ctx.Err() == nil {
+		ended(result)
+	}
 	return err
 }
 

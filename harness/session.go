@@ -42,6 +42,7 @@ type session struct {
 	flights  singleflight.Group
 	stop     context.CancelCauseFunc
 	inaction inactionWatch
+	watches  sync.Map // of *headroomWatch, by env, training suite and model
 	// interrupted reports whether the caller, and not the run itself, has asked to stop.
 	interrupted func() bool
 

@@ -33,7 +33,7 @@ func Markdown(w io.Writer, a stats.Analysis) error {
 	for _, s := range summary.Of(a) {
 		blocks = append(blocks, "## "+markdownText(s.Title), markdownLine(s.Subtitle))
 		for _, t := range s.Tables {
-			blocks = append(blocks, newTable(t, markdownText).RenderMarkdown())
+			blocks = append(blocks, newTable(t, markdownText, labelWidth).RenderMarkdown())
 		}
 		var items []string
 		for _, line := range sentences(s) {
@@ -52,7 +52,7 @@ func Markdown(w io.Writer, a stats.Analysis) error {
 
 func sentences(s summary.Section) (verdicts []string) {
 	for _, r := range s.Verdicts() {
-		verdicts = append(verdicts, r.Sentence)
+		verdicts = append(verdicts, strings.TrimSpace(r.Sentence+" "+r.EffortSentence))
 	}
 	return slices.Concat(verdicts, s.Flags, s.Notes)
 }

@@ -84,15 +84,15 @@ func charts() []chart {
 			}
 			return []point{{percentSpan(r.Regression, r.RegressionLo, r.RegressionHi), percentSpan(r.Gain, r.GainLo, r.GainHi)}}
 		}},
-		{"cost", "Success against cost", "Cost per task (US$), without the build", success, func(r stats.Row) []point {
-			if r.Cost != nil && *r.Cost == 0 {
+		{"cost", "Success against cost", "Agent cost per task (US$), without the build", success, func(r stats.Row) []point {
+			if r.AgentCost != nil && *r.AgentCost == 0 {
 				return nil
 			}
-			return successAgainst(r.Cost, r)
+			return successAgainst(r.AgentCost, r)
 		}},
 		{"turns", "Success against turns", "Turns per task", success, func(r stats.Row) []point { return successAgainst(r.Turns, r) }},
 		{"pass-k", "Passing all of k trials", "k", "pass^k (%)", func(r stats.Row) (points []point) {
-			for k := 1; r.Trials > 1 && r.PassK[k] != nil; k++ {
+			for k := 1; r.Trials > 1 && r.Graded+r.Errored == r.Planned && r.PassK[k] != nil; k++ {
 				points = append(points, point{exact(float64(k)), exact(100 * *r.PassK[k])})
 			}
 			return points

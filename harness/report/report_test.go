@@ -12,6 +12,7 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/harness/stats"
 	"github.com/agentrt-go/agentrt/internal/testruns"
@@ -65,7 +66,7 @@ func TestEveryFormatSaysItAll(t *testing.T) {
 	for name, write := range map[string]func(io.Writer, stats.Analysis) error{"table": Table, "markdown": Markdown, "latex": LaTeX, "html": HTML} {
 		got := strings.Join(strings.Fields(written(t, write, a)), " ")
 		for _, want := range []string{
-			"Planned", "Graded", "Errored", "94.4", "0.0100", "unknown", "mine is better than no-memory", "is a replay", "does nothing passes 5.0",
+			"Planned", "Graded", "Errored", "93.1", "0.0100", "unknown", "mine is better than no-memory", "is a replay", "does nothing passes 5.0",
 			"the floor that chance alone gives", "Average over suites", "Published figures: A paper", "90.2", "24 of 80 tasks", "other prompts", "Do not publish",
 		} {
 			if !strings.Contains(got, want) {
@@ -78,9 +79,50 @@ func TestEveryFormatSaysItAll(t *testing.T) {
 	}
 }
 
+// busyRun has a customer, twins, an arm that saves effort, and one that its budget stopped.
+func busyRun(t *testing.T, label string) (stats.Data, stats.Analysis) {
+	t.Helper()
+	arm := func(method, outcomes string, steps int) testruns.Arm {
+		return testruns.Arm{
+			Key: results.Key{Method: method}, Trials: []string{outcomes},
+			Row: func(r *results.Row) {
+				r.Steps = steps + int(r.Task[len(r.Task)-1])%(steps/5)
+				own := results.Spend{Usage: agent.Usage{Input: 9000 * r.Steps, Cached: 9000 * r.Steps}, Cost: new(float64(r.Steps) / 1000)}
+				r.Roles = map[string]results.Spend{"agent": own, "user": {Cost: new(0.5)}}
+				r.Usage, r.Cost, r.Descended = own.Usage, new(*own.Cost+0.5), method != "no-memory"
+			},
+			Trial: func(t *results.Trial) {
+				if t.Stopped = results.StoppedByBudget; method != "no-memory" {
+					t.Memory, t.Twins = &results.Memory{Cost: new(0.9)}, map[string]string{testruns.Task(11): "source"}
+				}
+			},
+		}
+	}
+	return load(t, testruns.Write(t, t.TempDir(), arm("no-memory", "111111110000", 20), arm(label, "111111111111", 10), arm("stopped", "1111000E....", 20)))
+}
+
+func TestEveryFormatGivesEffortTwinsAndWhatIsMissing(t *testing.T) {
+	_, a := busyRun(t, "mine")
+	for name, write := range map[string]func(io.Writer, stats.Analysis) error{"table": Table, "full": FullTable, "markdown": Markdown, "latex": LaTeX, "html": HTML} {
+		got := strings.Join(strings.Fields(written(t, write, a)), " ")
+		for _, want := range []string{
+			"Env cost", "0.5000", "0.50x", "mine saves steps, tokens and money", "on the 8 that both passed", "mine repays its build after about",
+			"has twins: 1 of its 12", "57.1 vs 100.0", "reached its budget", "the provider answered 500",
+		} {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s lacks %q", name, want)
+			}
+		}
+		if short := name == "table"; strings.Contains(got, "Change where both passed") == short || strings.Contains(got, "Score") == short || strings.Contains(got, "stopped repays") {
+			t.Errorf("%s must claim no payback for the stopped arm, and only the short table may leave out intervals:\n%.5000s", name, got)
+		}
+	}
+}
+
 func TestTableFitsATerminal(t *testing.T) {
 	_, a := run(t, strings.Repeat("a-long-label-記憶-", 9))
-	for line := range strings.Lines(written(t, Table, a)) {
+	_, busy := busyRun(t, strings.Repeat("a-long-label-", 3))
+	for line := range strings.Lines(written(t, FullTable, a) + written(t, FullTable, busy)) {
 		if text.StringWidth(strings.TrimSuffix(line, "\n")) > width {
 			t.Errorf("too wide: %s", line)
 		}

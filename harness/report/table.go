@@ -22,8 +22,13 @@ const (
 	noResults  = "There are no results yet."
 )
 
-// Table writes the analysis for a terminal of 100 columns.
-func Table(w io.Writer, a stats.Analysis) error {
+// Table writes the main tables and the verdicts for a terminal of 100 columns.
+func Table(w io.Writer, a stats.Analysis) error { return terminal(w, a, false) }
+
+// FullTable is [Table] with every interval on effort, and the tests' p-values.
+func FullTable(w io.Writer, a stats.Analysis) error { return terminal(w, a, true) }
+
+func terminal(w io.Writer, a stats.Analysis, full bool) error {
 	var out strings.Builder
 	paragraph := func(mark, words string) {
 		indent := strings.Repeat(" ", len(mark))
@@ -36,13 +41,18 @@ func Table(w io.Writer, a stats.Analysis) error {
 		paragraph("", s.Title+" ("+s.Subtitle+")")
 		out.WriteString("\n")
 		for _, t := range s.Tables {
-			if !t.Detail {
+			if full {
 				out.WriteString(terminalTable(t) + "\n")
+			} else if !t.Detail {
+				out.WriteString(terminalTable(t.Short()) + "\n")
 			}
 		}
 		before := out.Len()
 		for _, r := range s.Verdicts() {
 			paragraph("> ", r.Sentence)
+			if r.EffortSentence != "" {
+				paragraph("  ", r.EffortSentence)
+			}
 		}
 		for _, flag := range s.Flags {
 			paragraph("! ", flag)
@@ -54,7 +64,10 @@ func Table(w io.Writer, a stats.Analysis) error {
 			out.WriteString("\n")
 		}
 	}
-	for _, line := range closing(a) {
+	for i, line := range closing(a) {
+		if i == 0 && !full && slices.ContainsFunc(a.Rows, func(r stats.Row) bool { return r.EffortChanges != nil }) {
+			line += " `agentrt analyze --format full` has every interval."
+		}
 		paragraph("", line)
 	}
 	_, err := io.WriteString(w, out.String())
@@ -70,7 +83,7 @@ func closing(a stats.Analysis) []string {
 }
 
 // newTable aligns labels left and figures right, after escaping each cell.
-func newTable(t summary.Table, escape func(string) string) table.Writer {
+func newTable(t summary.Table, escape func(string) string, labelWidth int) table.Writer {
 	row := func(cells []string) (r table.Row) {
 		for _, cell := range cells {
 			r = append(r, escape(cell))
@@ -92,9 +105,15 @@ func newTable(t summary.Table, escape func(string) string) table.Writer {
 	return w
 }
 
-func terminalTable(t summary.Table) string {
-	w := newTable(t, summary.Plain)
-	w.Style().Options = table.Options{SeparateHeader: true}
-	w.SuppressTrailingSpaces()
-	return w.Render() + "\n"
+// terminalTable narrows the labels until the table fits, if they can give up that much.
+func terminalTable(t summary.Table) (rendered string) {
+	for labels := labelWidth; labels >= labelWidth/2; labels-- {
+		w := newTable(t, summary.Plain, labels)
+		w.Style().Options = table.Options{SeparateHeader: true}
+		w.SuppressTrailingSpaces()
+		if rendered = w.Render() + "\n"; text.LongestLineLen(rendered) <= width {
+			break
+		}
+	}
+	return rendered
 }

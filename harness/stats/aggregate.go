@@ -24,6 +24,8 @@ type Aggregate struct {
 	DiffHi    *float64 `json:"diff_hi"`
 	CostRatio *float64 `json:"cost_ratio"`
 	Descent   *float64 `json:"descent"`
+	// AgentCostRatio is CostRatio for the agent and its advisor alone.
+	AgentCostRatio *float64 `json:"agent_cost_ratio"`
 }
 
 // A pool gathers the rows of one Aggregate.
@@ -93,6 +95,7 @@ func (p *pool) means() Aggregate {
 		CostRatio: meanOf(p.rows, func(r Row) *float64 { return r.CostRatio }),
 		Descent:   meanOf(p.rows, func(r Row) *float64 { return r.Descent }),
 	}
+	a.AgentCostRatio = meanOf(p.rows, func(r Row) *float64 { return r.AgentCostRatio })
 	below, above := 0.0, 0.0 // the suites are independent, so their margins add in quadrature
 	for _, r := range p.rows {
 		a.Suites, a.Baseline = append(a.Suites, r.suiteName()), a.Baseline && r.Baseline == r.Arm

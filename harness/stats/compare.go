@@ -2,22 +2,61 @@ package stats
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+
+	"github.com/agentrt-go/agentrt/harness/results"
 )
+
+// keepSharedTasks replaces the arms with copies whose figures can stand side by side. An arm loses
+// the tasks that the baseline planned and has no grade for. The baseline loses those that no arm
+// has a grade for, though one planned them. Arms with no finished task in common with the baseline
+// take no part, so that one that has barely begun or always fails cannot empty the comparison.
+func (c *comparison) keepSharedTasks() {
+	if c.baseline == nil {
+		return
+	}
+	without := func(a *arm, planned, graded map[string]bool) *arm {
+		kept := *a
+		kept.tasks, kept.numbers = maps.Clone(a.tasks), map[int]bool{}
+		maps.DeleteFunc(kept.tasks, func(id string, _ []episode) bool { return planned[id] && !graded[id] })
+		for _, episodes := range kept.tasks {
+			for _, e := range episodes {
+				kept.numbers[e.trial] = true
+			}
+		}
+		return &kept
+	}
+	arms, planned, graded := slices.Clone(c.arms), map[string]bool{}, map[string]bool{}
+	baselinePlanned, baselineGraded := c.baseline.planned(), c.baseline.graded()
+	for i, a := range c.arms[1:] {
+		if kept := without(a, baselinePlanned, baselineGraded); slices.ContainsFunc(a.ids(), func(id string) bool { return baselineGraded[id] }) {
+			arms[1+i] = kept
+			maps.Copy(planned, a.planned())
+			maps.Copy(graded, a.graded())
+		}
+	}
+	arms[0] = without(c.baseline, planned, graded)
+	c.arms, c.baseline = arms, arms[0]
+}
 
 // compare fills in each row's difference from the baseline, and its verdict.
 func (c *comparison) compare(rows []Row, seed uint64) {
 	var tested []int
 	var p []float64
+	var matches []match
 	differences := make([]Difference, len(rows))
 	for i, a := range c.arms {
 		r := &rows[i]
+		a.twins(r, c.baseline)
 		if c.baseline == nil {
 			r.noVerdict("diff", c.noBaseline)
 			continue
 		}
 		if r.Baseline = c.baseline.Arm; a == c.baseline {
 			r.Undefined["diff"], r.Sentence = "this arm is the baseline", r.Arm+" is the baseline."
+			r.flagBound()
 			continue
 		}
 		ids, pairs := a.pairs(c.baseline)
@@ -25,7 +64,12 @@ func (c *comparison) compare(rows []Row, seed uint64) {
 			r.noVerdict("diff", "it and "+r.Baseline+" have finished no task in common")
 			continue
 		}
-		a.payback(r, c.baseline, ids, pairs)
+		matches = append(matches, match{r, a, c.baseline, ids, pairs})
+		r.PairedMSR, r.BaselineMSR = new(0.0), new(0.0)
+		for _, pair := range pairs {
+			*r.PairedMSR, *r.BaselineMSR = *r.PairedMSR+pair.Arm, *r.BaselineMSR+pair.Baseline
+		}
+		*r.PairedMSR, *r.BaselineMSR = *r.PairedMSR/float64(r.Pairs), *r.BaselineMSR/float64(r.Pairs)
 		d, err := Paired(pairs, seed)
 		if r.Diff = &d.Mean; err != nil {
 			r.noVerdict("diff_lo", err.Error())
@@ -37,6 +81,45 @@ func (c *comparison) compare(rows []Row, seed uint64) {
 	for j, adjusted := range Holm(p) {
 		rows[tested[j]].judge(differences[tested[j]], adjusted, len(p))
 	}
+	compareEffort(matches)
+}
+
+// hasTwin reports whether the memory of any of the arm's trials holds the task's answer.
+func (a *arm) hasTwin(id string) bool {
+	return slices.ContainsFunc(a.trials, func(t results.Trial) bool { return t.Twins[id] != "" })
+}
+
+// twins counts the arm's twins, and compares it with the baseline, if any, on the tasks that are a
+// twin in neither.
+func (a *arm) twins(r *Row, baseline *arm) {
+	for id := range a.tasks {
+		if a.hasTwin(id) {
+			r.Twins++
+		}
+	}
+	if r.Twins == 0 {
+		return
+	}
+	flag := fmt.Sprintf("has twins: %d of its %d tasks have the answer of a task that its memory was built from", r.Twins, r.Tasks)
+	if baseline != nil && baseline != a {
+		var others []Pair
+		ids, pairs := a.pairs(baseline)
+		for i, id := range ids {
+			if !a.hasTwin(id) && !baseline.hasTwin(id) {
+				others = append(others, pairs[i])
+			}
+		}
+		d, _, err := interval(others)
+		if r.WithoutTwins = (&Change{Tasks: len(others)}); len(others) > 0 {
+			r.WithoutTwins.Diff = &d.Mean
+			flag += fmt.Sprintf("; without them, the difference is %+.1f points", 100*d.Mean)
+		}
+		if err == nil {
+			r.WithoutTwins.Lo, r.WithoutTwins.Hi = &d.Lo, &d.Hi
+			flag += fmt.Sprintf(" (95%% interval %+.1f to %+.1f)", 100*d.Lo, 100*d.Hi)
+		}
+	}
+	r.Flags = append(r.Flags, flag)
 }
 
 // pairs returns the tasks that both arms finished.
@@ -89,48 +172,4 @@ func (r *Row) judge(d Difference, adjusted float64, comparisons int) {
 	}
 	r.Verdict = Indistinguishable
 	r.Sentence = fmt.Sprintf("%s is not distinguishable from %s at this size: %+.1f points on %d tasks (%s); %s.", r.Arm, r.Baseline, 100*d.Mean, r.Pairs, interval, why)
-}
-
-// costOn returns the mean cost of an episode over these tasks, or nil if any is unknown.
-func (a *arm) costOn(ids []string) *float64 {
-	sum := 0.0
-	for _, id := range ids {
-		m := a.measure[id]
-		if m == nil || m.unpriced {
-			return nil
-		}
-		sum += m.cost / float64(len(a.tasks[id]))
-	}
-	return ratio(sum, float64(len(ids)))
-}
-
-func (a *arm) payback(r *Row, baseline *arm, ids []string, pairs []Pair) {
-	ours, theirs := a.costOn(ids), baseline.costOn(ids)
-	if ours == nil || theirs == nil {
-		r.Undefined["cost_ratio"] = "the cost of one of the two arms is unknown"
-		return
-	}
-	if r.CostRatio = ratio(*ours, *theirs); r.CostRatio == nil {
-		r.Undefined["cost_ratio"] = "the baseline cost nothing"
-		return
-	} else if r.BuildCost == nil {
-		return
-	}
-	after := func(figure string, saving float64, never string) *float64 {
-		if tidy(saving) <= 0 {
-			r.Undefined[figure] = "never: " + never
-			return nil
-		}
-		return ratio(math.Ceil(*r.BuildCost/saving-1e-9)+0, 1)
-	}
-	r.Payback = after("payback_tasks", *theirs-*ours, "a task costs no less than the baseline's")
-	solved, solvedByBaseline := 0.0, 0.0
-	for _, p := range pairs {
-		solved, solvedByBaseline = solved+p.Arm, solvedByBaseline+p.Baseline
-	}
-	if solvedByBaseline == 0 {
-		r.Undefined["payback_tasks_per_success"] = "the baseline solved no task"
-		return
-	}
-	r.PaybackPerSuccess = after("payback_tasks_per_success", *theirs*solved/solvedByBaseline-*ours, "a success costs no less than the baseline's")
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
@@ -24,14 +23,15 @@ type Data struct{ arms []*arm }
 // An arm holds one row's episodes.
 type arm struct {
 	Key
-	origin  string                   // the run folder or CSV file
-	numbers map[int]bool             // of the trials that have a graded episode
-	tasks   map[string][]episode     // graded ones, by task
-	errored map[string][]int         // the trials in which each task is in error
-	cluster map[string]string        // by task, where it has one
-	trials  []results.Trial          // none for a CSV
-	notes   []string                 // what reading it had to assume
-	measure map[string]*taskMeasures // by task; none for a CSV
+	origin  string               // the run folder or CSV file
+	numbers map[int]bool         // of the trials that have a graded episode
+	tasks   map[string][]episode // graded ones, by task
+	errored map[string][]int     // the trials in which each task is in error
+	cause   string               // of the first error
+	cluster map[string]string    // by task, where it has one
+	seen    map[string]bool      // the tasks that its memory was built from
+	trials  []results.Trial      // none for a CSV
+	notes   []string             // what reading it had to assume
 
 	// In a CSV, unscored says that some row has no value, and partial that some row has partial credit.
 	unscored, partial bool
@@ -43,20 +43,13 @@ type episode struct {
 	score   float64
 	line    int // in its CSV
 	file    *string
-}
-
-// taskMeasures are sums over one task's graded episodes.
-type taskMeasures struct {
-	steps, turns, descents int
-	usage                  agent.Usage
-	cost                   float64
-	unpriced, seenInBuild  bool
+	taken   *taken // nil in a CSV
 }
 
 func newArm(key Key, origin string) *arm {
 	return &arm{
 		Key: key, origin: origin, numbers: map[int]bool{}, tasks: map[string][]episode{},
-		errored: map[string][]int{}, cluster: map[string]string{}, measure: map[string]*taskMeasures{},
+		errored: map[string][]int{}, cluster: map[string]string{}, seen: map[string]bool{},
 	}
 }
 
@@ -160,24 +153,12 @@ func (a *arm) read(t results.Trial) error {
 			a.cluster[r.Task] = c
 		}
 		if r.Status != results.StatusOK {
-			a.errored[r.Task] = append(a.errored[r.Task], t.Trial)
+			a.errored[r.Task], a.cause = append(a.errored[r.Task], t.Trial), cmp.Or(a.cause, r.Error)
 			continue
 		}
 		a.numbers[t.Trial] = true
-		a.tasks[r.Task] = append(a.tasks[r.Task], episode{trial: t.Trial, success: r.Success, score: r.Score})
-		m := a.measure[r.Task]
-		if m == nil {
-			m = &taskMeasures{}
-			a.measure[r.Task] = m
-		}
-		m.steps, m.turns, m.usage = m.steps+r.Steps, m.turns+r.Turns, m.usage.Plus(r.Usage)
-		m.unpriced, m.seenInBuild = m.unpriced || r.Cost == nil, m.seenInBuild || r.SeenInBuild
-		if r.Cost != nil {
-			m.cost += *r.Cost
-		}
-		if r.Descended {
-			m.descents++
-		}
+		a.tasks[r.Task] = append(a.tasks[r.Task], episode{trial: t.Trial, success: r.Success, score: r.Score, taken: takenBy(r.Result)})
+		a.seen[r.Task] = a.seen[r.Task] || r.SeenInBuild
 	}
 	return nil
 }
@@ -257,7 +238,9 @@ func (d Data) Samples() iter.Seq[Sample] {
 }
 
 // ids returns the graded tasks in order, so that sums and draws do not depend on the input's order.
-func (a *arm) ids() []string { return slices.Sorted(maps.Keys(a.tasks)) }
+func (a *arm) ids() []string { return sortedKeys(a.tasks) }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func successes(episodes []episode) (n int) {
 	for _, e := range episodes {

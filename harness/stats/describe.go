@@ -1,39 +1,20 @@
 package stats
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-)
 
-// Effort is what an arm took. Each figure is a mean over graded episodes unless it says otherwise.
-type Effort struct {
-	Steps  *float64 `json:"steps"`
-	Turns  *float64 `json:"turns"`
-	Tokens *float64 `json:"tokens"`
-	// Cached is the share of input tokens that the provider had cached.
-	Cached *float64 `json:"cached"`
-	// Descent is the share of episodes in which the agent read the memory's files.
-	Descent *float64 `json:"descent"`
-	// Cost leaves out building the memory, and TrialCost is that of one pass over the tasks.
-	Cost      *float64 `json:"cost_per_task_usd"`
-	TrialCost *float64 `json:"cost_per_trial_usd"`
-	// CostRatio is this arm's cost over the baseline's, on the tasks that both finished.
-	CostRatio *float64 `json:"cost_ratio"`
-	// Memories counts the different memories that the trials used, and BuildCost is the mean cost of one.
-	Memories  int      `json:"memories"`
-	BuildCost *float64 `json:"build_cost_usd"`
-	// Payback is the number of tasks after which savings have repaid the build. PaybackPerSuccess is
-	// the number after which a success, build included, costs no more than one of the baseline's.
-	Payback           *float64 `json:"payback_tasks"`
-	PaybackPerSuccess *float64 `json:"payback_tasks_per_success"`
-}
+	"github.com/agentrt-go/agentrt/harness/results"
+)
 
 const (
 	whyUngraded = "no episode has been graded"
 	whyCSV      = "a CSV holds only outcomes"
+	whyNoUsage  = "the model reported no usage"
 )
 
 // ratio returns a/b, or nil if that is not a number.
@@ -64,24 +45,45 @@ func meanAndError(x, counts []float64) (mean, se *float64) {
 	return &m, new(tidy(math.Sqrt(max(variance, 0) / n)))
 }
 
-// describe returns the figures that need no other arm.
-func (a *arm) describe() Row {
+// describe returns an arm's own figures. Its counts of episodes are those of whole, and its rates
+// and means those of the tasks that the comparison keeps, which a holds.
+func (a *arm) describe(whole *arm) Row {
 	r := Row{Key: a.Key, Tasks: len(a.tasks), Trials: len(a.numbers), Undefined: map[string]string{}}
 	ids := a.ids()
-	a.count(&r)
+	whole.count(&r)
+	whole.unmatchedRates(&r)
+	r.LeftOut = len(whole.tasks) - len(a.tasks)
 	a.successRates(&r, ids)
 	r.Scenarios = a.scenarios()
 	a.effort(&r, ids)
-	a.flag(&r)
+	for _, id := range ids {
+		if a.seen[id] {
+			r.SeenInBuild++
+		}
+	}
 	switch {
 	case r.Graded == 0:
 		r.Undefined["msr"] = whyUngraded
 	case r.Trials == 1:
 		r.Undefined["msr_se"] = "an error over trials needs at least 2 trials"
-	case r.PassK[1] == nil:
+	case a.uneven():
+		r.MSRSE, r.Undefined["msr_se"] = nil, "a trial is unfinished, so the trials' rates are over different tasks"
+	}
+	if r.Trials > 1 && r.PassK[1] == nil {
 		r.Undefined["pass_k"] = "no task was graded in every trial"
 	}
+	a.flag(&r)
 	return r
+}
+
+// uneven reports whether a trial that has begun has yet to play a task that another has graded.
+func (a *arm) uneven() bool {
+	return slices.ContainsFunc(a.trials, func(t results.Trial) bool {
+		return a.numbers[t.Trial] && slices.ContainsFunc(t.Tasks, func(id string) bool {
+			return a.tasks[id] != nil && !slices.Contains(a.errored[id], t.Trial) &&
+				!slices.ContainsFunc(a.tasks[id], func(e episode) bool { return e.trial == t.Trial })
+		})
+	})
 }
 
 func (a *arm) count(r *Row) {
@@ -97,10 +99,12 @@ func (a *arm) count(r *Row) {
 	for _, t := range a.trials {
 		r.Planned, r.Dirs = r.Planned+len(t.Tasks), append(r.Dirs, t.Dir)
 		r.Replay = r.Replay || t.Conditions.Replay
+		r.Stopped = cmp.Or(r.Stopped, t.Stopped)
 		if t.Floor > 0 {
 			r.Floor = &t.Floor
 		}
 	}
+	r.PlannedTrials = max(len(a.trials), r.Trials)
 	r.Planned = max(r.Planned, r.Graded+r.Errored)
 }
 
@@ -124,20 +128,39 @@ func (t tally) with(success bool) tally {
 	return t
 }
 
-func (a *arm) successRates(r *Row, ids []string) {
-	byTrial, byTask := map[int]tally{}, make(map[string]tally, len(ids))
-	rates := make([]float64, len(ids))
-	for i, id := range ids {
-		for _, e := range a.tasks[id] {
+func (a *arm) tallies() (byTrial map[int]tally, byTask map[string]tally) {
+	byTrial, byTask = map[int]tally{}, make(map[string]tally, len(a.tasks))
+	for id, episodes := range a.tasks {
+		for _, e := range episodes {
 			byTrial[e.trial] = byTrial[e.trial].with(e.success)
 		}
-		byTask[id], rates[i] = tally{successes(a.tasks[id]), len(a.tasks[id])}, rate(a.tasks[id])
+		byTask[id] = tally{successes(episodes), len(episodes)}
 	}
-	r.MSR, r.MSRSE = meanRate(byTrial)
-	if _, se := meanAndError(rates, nil); se != nil && *se > 0 {
+	return byTrial, byTask
+}
+
+// successRates weighs tasks equally, as the difference and the score do. With every episode graded,
+// that is also the mean of the trials' rates.
+func (a *arm) successRates(r *Row, ids []string) {
+	byTrial, byTask := a.tallies()
+	rates := make([]float64, len(ids))
+	for i, id := range ids {
+		if rates[i] = rate(a.tasks[id]); len(a.tasks[id]) == len(byTrial) {
+			r.PassKTasks++
+		}
+	}
+	var se *float64
+	if r.MSR, se = meanAndError(rates, nil); se != nil && *se > 0 {
 		r.TaskSE = se
 	}
+	_, r.MSRSE = meanRate(byTrial)
 	r.PassK, r.PassKSE, r.PassAtK = passK(byTask, len(byTrial))
+}
+
+// unmatchedRates fills in the rates that take every episode, whatever other arms finished.
+func (a *arm) unmatchedRates(r *Row) {
+	byTrial, byTask := a.tallies()
+	r.UnmatchedMSR, _ = meanRate(byTrial)
 	for id, trials := range a.errored {
 		for _, trial := range trials {
 			byTrial[trial], byTask[id] = byTrial[trial].with(false), byTask[id].with(false)
@@ -196,44 +219,4 @@ func (a *arm) scenarios() *float64 {
 	}
 	mean, _ := meanRate(byTrial)
 	return mean
-}
-
-func (a *arm) effort(r *Row, ids []string) {
-	if a.trials == nil {
-		r.Undefined["steps"], r.Undefined["cost_per_task_usd"] = whyCSV, whyCSV
-		return
-	}
-	var sum taskMeasures
-	for _, id := range ids {
-		m := a.measure[id]
-		sum.steps, sum.turns, sum.descents = sum.steps+m.steps, sum.turns+m.turns, sum.descents+m.descents
-		sum.usage, sum.cost, sum.unpriced = sum.usage.Plus(m.usage), sum.cost+m.cost, sum.unpriced || m.unpriced
-		if m.seenInBuild {
-			r.SeenInBuild++
-		}
-	}
-	n := float64(r.Graded)
-	r.Steps, r.Turns, r.Descent = ratio(float64(sum.steps), n), ratio(float64(sum.turns), n), ratio(float64(sum.descents), n)
-	if tokens := sum.usage.Input + sum.usage.Output; tokens > 0 {
-		r.Tokens, r.Cached = ratio(float64(tokens), n), ratio(float64(sum.usage.Cached), float64(sum.usage.Input))
-	} else {
-		r.Undefined["tokens"] = "the model reported no usage"
-	}
-	if sum.unpriced {
-		r.Undefined["cost_per_task_usd"] = "the price of some model calls is unknown"
-	} else {
-		r.Cost, r.TrialCost = ratio(sum.cost, n), ratio(sum.cost*float64(r.Tasks), n)
-	}
-	total, digests := 0.0, map[string]bool{}
-	for _, t := range a.trials {
-		if t.Memory == nil || digests[t.Memory.Digest] {
-			continue
-		}
-		if digests[t.Memory.Digest] = true; t.Memory.Cost == nil {
-			total, r.Undefined["build_cost_usd"] = math.NaN(), "the memory's build cost is unknown"
-		} else {
-			total += *t.Memory.Cost
-		}
-	}
-	r.Memories, r.BuildCost = len(digests), ratio(total, float64(len(digests)))
 }

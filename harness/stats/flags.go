@@ -1,11 +1,15 @@
 package stats
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agentrt-go/agentrt/harness/internal/headroom"
+	"github.com/agentrt-go/agentrt/harness/results"
 )
 
 // flag notes what a reader must know about one arm.
@@ -18,10 +22,19 @@ func (a *arm) flag(r *Row) {
 		add("was tested on tasks that its memory was built from (%d of %d), which flatters it", r.SeenInBuild, r.Tasks)
 	}
 	if r.Errored > 0 {
-		add("has %d of %d episodes in error, which are left out; counted as failures, they make its success %.1f%%", r.Errored, r.Planned, 100**r.StrictMSR)
+		cause, _, _ := strings.Cut(a.cause, "\n")
+		add("has %d of %d episodes in error, which are left out; counted as failures, they make its success %.1f%%. "+
+			"The first error is %.160q. Repeat the `agentrt run` command to try them again", r.Errored, r.Planned, 100**r.StrictMSR, cause)
 	}
-	if left := r.Planned - r.Graded - r.Errored; left > 0 {
+	if left := r.Planned - r.Graded - r.Errored; left == 0 {
+		r.Stopped = ""
+	} else if a.trials == nil {
 		add("is unfinished: no result for %d of %d planned episodes", left, r.Planned)
+	} else {
+		add("is unfinished: no result for %d of %d planned episodes. %s", left, r.Planned, howToGoOn(r.Stopped))
+	}
+	if r.LeftOut > 0 {
+		add("is shown on %d of the %d tasks that it finished, because the rest have no result to be compared with", r.Tasks, r.Tasks+r.LeftOut)
 	}
 	for _, t := range a.trials[min(1, len(a.trials)):] {
 		first := a.trials[0]
@@ -37,10 +50,35 @@ func (a *arm) flag(r *Row) {
 	r.Flags = append(r.Flags, a.notes...)
 }
 
+func howToGoOn(stopped string) string {
+	switch stopped {
+	case results.StoppedByBudget:
+		return "The run reached its budget: repeat the `agentrt run` command with a larger --budget to go on"
+	case results.StoppedByInterrupt:
+		return "The run was interrupted: repeat the `agentrt run` command to go on"
+	case results.StoppedByError:
+		return "An error stopped the run: mend its cause, and repeat the `agentrt run` command to go on"
+	}
+	return "The run is still going, or stopped without recording why: if it has stopped, repeat the `agentrt run` command to go on"
+}
+
+// flagBound notes, in the baseline's row, that it leaves no room for a difference in one direction.
+func (r *Row) flagBound() {
+	if r.MSR == nil {
+		return
+	}
+	switch r.Bound = headroom.Bound(*r.MSR, r.Tasks, *cmp.Or(r.Floor, new(0.0))); r.Bound {
+	case headroom.Ceiling:
+		r.Flags = append(r.Flags, fmt.Sprintf("is at the ceiling (%.1f%%), so these tasks leave a memory almost no room to raise success: compare effort, or use harder tasks", 100**r.MSR))
+	case headroom.Floor:
+		r.Flags = append(r.Flags, fmt.Sprintf("is at the floor (%.1f%%), so these tasks can show almost no harm from a memory, and may be too hard to show a gain", 100**r.MSR))
+	}
+}
+
 // unlike notes whatever, beside the method, sets an arm apart from its baseline.
 func (a *arm) unlike(baseline *arm) (flags []string) {
 	switch {
-	case baseline == nil || baseline == a:
+	case baseline == a:
 		return nil
 	case (a.trials == nil) != (baseline.trials == nil):
 		return []string{"may differ from " + baseline.Arm + " in more than the method: a CSV records no settings"}
@@ -55,12 +93,18 @@ func (a *arm) unlike(baseline *arm) (flags []string) {
 	return flags
 }
 
-// planned returns the tasks that any trial was to run.
-func (a *arm) planned() map[string]bool {
-	ids := map[string]bool{}
+// graded returns the tasks that have a graded episode.
+func (a *arm) graded() map[string]bool {
+	ids := make(map[string]bool, len(a.tasks))
 	for id := range a.tasks {
 		ids[id] = true
 	}
+	return ids
+}
+
+// planned returns the tasks that any trial was to run.
+func (a *arm) planned() map[string]bool {
+	ids := a.graded()
 	for _, t := range a.trials {
 		for _, id := range t.Tasks {
 			ids[id] = true

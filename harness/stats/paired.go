@@ -53,30 +53,53 @@ func Paired(pairs []Pair, seed uint64) (Difference, error) {
 	return d, err
 }
 
+// A sample is per-task differences, summed by cluster.
+type sample struct {
+	sums, sizes []float64
+	n, mean     float64
+}
+
+// cluster groups differences by their clusters' names. One with no name stands alone.
+func cluster(differences []float64, names []string) sample {
+	s, at := sample{n: float64(len(differences))}, map[string]int{}
+	for j, d := range differences {
+		i, seen := at[names[j]]
+		if !seen || names[j] == "" {
+			i, s.sums, s.sizes = len(s.sums), append(s.sums, 0), append(s.sizes, 0)
+			at[names[j]] = i
+		}
+		s.sums[i], s.sizes[i], s.mean = s.sums[i]+d, s.sizes[i]+1, s.mean+d
+	}
+	s.mean = tidy(s.mean / max(s.n, 1))
+	return s
+}
+
+// standardError returns the cluster-robust error of the mean. It needs two clusters.
+func (s sample) standardError() float64 {
+	squares, g := 0.0, float64(len(s.sums))
+	for i, sum := range s.sums {
+		residual := sum - s.mean*s.sizes[i]
+		squares += residual * residual
+	}
+	return math.Sqrt(squares*g/(g-1)) / s.n
+}
+
 // interval returns all of a Difference but P, and each cluster's sum of differences.
 func interval(pairs []Pair) (d Difference, sums []float64, err error) {
-	var sizes []float64
-	at := map[string]int{}
-	for _, p := range pairs {
+	differences, names := make([]float64, len(pairs)), make([]string, len(pairs))
+	for i, p := range pairs {
 		if !(p.Arm >= 0 && p.Arm <= 1 && p.Baseline >= 0 && p.Baseline <= 1) {
 			return Difference{}, nil, fmt.Errorf("a pair has %v and %v, and both must be from 0 to 1", p.Arm, p.Baseline)
 		}
-		i, seen := at[p.Cluster]
-		if !seen || p.Cluster == "" {
-			i, sums, sizes = len(sums), append(sums, 0), append(sizes, 0)
-			at[p.Cluster] = i
-		}
-		sums[i], sizes[i], d.Mean = sums[i]+p.Arm-p.Baseline, sizes[i]+1, d.Mean+p.Arm-p.Baseline
+		differences[i], names[i] = p.Arm-p.Baseline, p.Cluster
 	}
-	n, g := float64(len(pairs)), float64(len(sums))
-	d.Mean = tidy(d.Mean / max(n, 1))
-	if d.Clusters = len(sums); d.Clusters < 2 {
+	s := cluster(differences, names)
+	sums, sizes, n, g := s.sums, s.sizes, s.n, float64(len(s.sums))
+	if d.Mean, d.Clusters = s.mean, len(sums); d.Clusters < 2 {
 		return d, nil, fmt.Errorf("an interval needs at least 2 independent tasks, and there is %d", d.Clusters)
 	}
-	squares, commonest, counts := 0.0, 0, map[float64]int{}
+	commonest, counts := 0, map[float64]int{}
 	for i, sum := range sums {
-		residual := sum - d.Mean*sizes[i]
-		squares += residual * residual
 		value := tidy(sum / sizes[i])
 		if step := math.Abs(sum) / n; value != 0 && (d.grain == 0 || step < d.grain) {
 			d.grain = step
@@ -84,7 +107,7 @@ func interval(pairs []Pair) (d Difference, sums []float64, err error) {
 		counts[value]++
 		commonest = max(commonest, counts[value])
 	}
-	half := student(1-alpha/2, d.Clusters) * math.Sqrt(squares*g/(g-1)) / n
+	half := student(1-alpha/2, d.Clusters) * s.standardError()
 	d.Lo, d.Hi = max(d.Mean-half, -1), min(d.Mean+half, 1)
 	if d.Clusters-commonest < fewClusters {
 		// Up to this share of clusters could be at either extreme without one being drawn.

@@ -66,23 +66,34 @@ const (
 // A Row is one arm on one suite with one model.
 type Row struct {
 	Key
-	// Tasks and Trials count those with a graded episode.
-	Tasks  int `json:"tasks"`
-	Trials int `json:"trials"`
+	// Tasks and Trials count those that the figures are over. LeftOut counts further tasks that this
+	// arm finished and the other side of its comparison has yet to.
+	Tasks         int `json:"tasks"`
+	Trials        int `json:"trials"`
+	LeftOut       int `json:"tasks_left_out"`
+	PlannedTrials int `json:"planned_trials"`
 	// Planned, Graded and Errored count episodes. The rest have not been run.
 	Planned int `json:"planned"`
 	Graded  int `json:"graded"`
 	Errored int `json:"errored"`
 
-	// MSR is the mean of the trials' success rates. MSRSE is its standard error over trials, and
-	// TaskSE that of the mean over tasks, which one trial is enough for.
+	// Stopped is why episodes were left unplayed, as in [results.Trial], if that is known.
+	Stopped string `json:"stopped,omitempty"`
+
+	// MSR is the mean success rate, in which every task weighs the same. MSRSE is its standard error
+	// over trials, and TaskSE that over tasks, which one trial is enough for.
 	MSR    *float64 `json:"msr"`
 	MSRSE  *float64 `json:"msr_se"`
 	TaskSE *float64 `json:"task_se"`
-	// PassK is the chance that k trials of a task all pass, and PassAtK that any does.
-	PassK   map[int]*float64 `json:"pass_k"`
-	PassKSE map[int]*float64 `json:"pass_k_se"`
-	PassAtK map[int]*float64 `json:"pass_at_k"`
+	// UnmatchedMSR is the mean of the trials' rates over all graded episodes. It equals MSR unless
+	// episodes are missing.
+	UnmatchedMSR *float64 `json:"msr_unmatched"`
+	// PassK is the chance that k trials of a task all pass, and PassAtK that any does. They are over
+	// the tasks graded in every trial, which PassKTasks counts.
+	PassKTasks int              `json:"pass_k_tasks"`
+	PassK      map[int]*float64 `json:"pass_k"`
+	PassKSE    map[int]*float64 `json:"pass_k_se"`
+	PassAtK    map[int]*float64 `json:"pass_at_k"`
 	// StrictMSR and StrictPassK count an episode in error as a failure.
 	StrictMSR   *float64         `json:"msr_errors_as_failures"`
 	StrictPassK map[int]*float64 `json:"pass_k_errors_as_failures"`
@@ -98,6 +109,9 @@ type Row struct {
 	Diff   *float64 `json:"diff"`
 	DiffLo *float64 `json:"diff_lo"`
 	DiffHi *float64 `json:"diff_hi"`
+	// PairedMSR and BaselineMSR are the two arms' success rates on those tasks.
+	PairedMSR   *float64 `json:"paired_msr"`
+	BaselineMSR *float64 `json:"paired_baseline_msr"`
 	// PHolm is P corrected for the number of arms that share the baseline.
 	P     *float64 `json:"p"`
 	PHolm *float64 `json:"p_holm"`
@@ -106,8 +120,18 @@ type Row struct {
 	Verdict    Verdict  `json:"verdict"`
 	// Sentence gives the verdict in words.
 	Sentence string `json:"sentence"`
+	// Bound, in the baseline's row, is "ceiling" or "floor" if it passes nearly all tasks or nearly none.
+	Bound string `json:"bound,omitempty"`
 
 	Effort
+	// EffortChanges has one entry for each measure that both arms have, and EffortSentence words them.
+	EffortChanges  []EffortChange `json:"effort_changes,omitempty"`
+	EffortSentence string         `json:"effort_sentence,omitempty"`
+
+	// Twins counts the tasks that have the answer of a task that the memory was built from.
+	// WithoutTwins is then the difference in success over the other tasks, which has no verdict.
+	Twins        int     `json:"twins"`
+	WithoutTwins *Change `json:"without_twins,omitempty"`
 
 	// Floor is the share of the whole suite that an agent passes by doing nothing.
 	Floor *float64 `json:"do_nothing_floor"`
@@ -137,9 +161,13 @@ func Analyze(data Data, options Options) (Analysis, error) {
 	var arms []*arm // of each row
 	for _, c := range groups {
 		rows := make([]Row, len(c.arms))
+		whole := c.arms
+		c.keepSharedTasks()
 		for i, arm := range c.arms {
-			rows[i] = arm.describe()
-			rows[i].Flags = append(rows[i].Flags, arm.unlike(c.baseline)...)
+			rows[i] = arm.describe(whole[i])
+			if c.baseline != nil {
+				rows[i].Flags = append(rows[i].Flags, whole[i].unlike(whole[0])...)
+			}
 			for _, t := range arm.trials {
 				if t.Licence != "" && !slices.Contains(a.Licences, t.Licence) {
 					a.Licences = append(a.Licences, t.Licence)
@@ -151,7 +179,7 @@ func Analyze(data Data, options Options) (Analysis, error) {
 			rows[i].setFlips(sample)
 			pools.add(rows[i], sample)
 		}
-		a.Rows, arms = append(a.Rows, rows...), append(arms, c.arms...)
+		a.Rows, arms = append(a.Rows, rows...), append(arms, whole...)
 	}
 	a.Benchmarks, a.Averages = pools.aggregates()
 	a.Published = published(a.Rows, arms)

@@ -221,16 +221,17 @@ func TestBaselineChoice(t *testing.T) {
 
 func TestCosts(t *testing.T) {
 	priced := func(method, outcomes string, cost, build *float64) testruns.Arm {
+		outcomes = strings.Repeat(outcomes, 25)
 		a := trials(method, outcomes, outcomes)
 		a.Row = func(r *results.Row) { r.Cost, r.Descended = cost, r.Task == testruns.Task(0) }
 		a.Trial = func(t *results.Trial) { t.Memory = &results.Memory{Digest: "shared by both trials", Cost: build} }
 		return a
 	}
-	rows := analyze(t, trials("no-memory", "1100"), priced("a", "1100", new(0.008), new(1.0)), priced("b", "1111", new(0.015), new(1.0)), priced("c", "1111", nil, nil)).Rows
+	rows := analyze(t, trials("no-memory", strings.Repeat("1100", 25)), priced("a", "1100", new(0.008), new(1.0)), priced("b", "1111", new(0.015), new(1.0)), priced("c", "1111", nil, nil)).Rows
 	near(t, "cost ratio", rows[1].CostRatio, 0.8)
 	near(t, "build cost", rows[1].BuildCost, 1)
 	near(t, "payback", rows[1].Payback, 500)
-	near(t, "descent", rows[1].Descent, 0.25)
+	near(t, "descent", rows[1].Descent, 0.01)
 	near(t, "cached", rows[1].Cached, 0.5)
 	near(t, "payback per success", rows[2].PaybackPerSuccess, 200)
 	contains(t, rows[2].Undefined["payback_tasks"], "never")

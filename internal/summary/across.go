@@ -46,7 +46,7 @@ func averages(all []stats.Aggregate) (sections []Section) {
 				column[row]{"Suites", func(a row) string { return strconv.Itoa(len(a.Suites)) }},
 				column[row]{"Success", func(a row) string { return percent(a.MSR) }},
 				column[row]{"Difference", func(a row) string { return withInterval("%+.1f", a.Diff, a.DiffLo, a.DiffHi) }},
-				column[row]{"Cost ratio", func(a row) string { return number("%.2fx", a.CostRatio, 1) }}),
+				column[row]{"Cost ratio", func(a row) string { return number("%.2fx", a.AgentCostRatio, 1) }}),
 			table("Gain and Regression", rows, arm,
 				column[row]{"Score", func(a row) string { return withInterval("%.1f", a.Score, a.ScoreLo, a.ScoreHi) }},
 				column[row]{"Gain", func(a row) string { return withInterval("%.1f", a.Gain, a.GainLo, a.GainHi) }},

@@ -29,8 +29,24 @@ type Table struct {
 	Caption string
 	Header  []string
 	Cells   [][]string
-	// Detail marks a table that the terminal leaves out.
+	// Detail marks a table that the terminal leaves out by default.
 	Detail bool
+	// repeats is the heading of a column, if any, whose figures another table has too.
+	repeats string
+}
+
+// Short returns the table without a column that only repeats another's figures.
+func (t Table) Short() Table {
+	i := slices.Index(t.Header, t.repeats)
+	if i < 0 {
+		return t
+	}
+	without := func(cells []string) []string { return slices.Concat(cells[:i], cells[i+1:]) }
+	short := Table{Caption: t.Caption, Header: without(t.Header), Detail: t.Detail}
+	for _, cells := range t.Cells {
+		short.Cells = append(short.Cells, without(cells))
+	}
+	return short
 }
 
 // Verdicts returns the rows that have a sentence worth reading: all but the baseline's.
@@ -39,9 +55,8 @@ func (s Section) Verdicts() []stats.Row {
 }
 
 // Legend explains the columns.
-const Legend = "Rates are in percent. Success ± its standard error over trials (* over tasks, with one trial). " +
-	"Difference is paired by task, with a 95% interval. Gain is success where the baseline fails, " +
-	"and Regression failure where it passes."
+const Legend = "Rates are in percent, ± a standard error over trials (* over tasks). Brackets hold 95% intervals. " +
+	"Difference is paired by task. Gain is success where the baseline fails, and Regression failure where it passes."
 
 // Of returns the sections of an analysis.
 func Of(a stats.Analysis) []Section {
@@ -94,27 +109,24 @@ type figure = column[stats.Row]
 func comparison(rows []stats.Row) Section {
 	s := Section{Title: Title(rows[0].Key), Rows: rows}
 	arm := figure{"Arm", func(r stats.Row) string { return r.Arm }}
-	outcomes := table("Outcomes", rows, arm,
-		figure{"Planned", func(r stats.Row) string { return strconv.Itoa(r.Planned) }},
-		figure{"Graded", func(r stats.Row) string { return strconv.Itoa(r.Graded) }},
-		figure{"Errored", func(r stats.Row) string { return strconv.Itoa(r.Errored) }},
-		figure{"Success", success},
-		figure{"Difference", func(r stats.Row) string { return withInterval("%+.1f", r.Diff, r.DiffLo, r.DiffHi) }})
 	flips := table("Gain and Regression", rows, arm,
 		figure{"Score", func(r stats.Row) string { return withInterval("%.1f", r.Score, r.ScoreLo, r.ScoreHi) }},
 		figure{"Gain", func(r stats.Row) string { return withInterval("%.1f", r.Gain, r.GainLo, r.GainHi) }},
 		figure{"Regression", func(r stats.Row) string { return withInterval("%.1f", r.Regression, r.RegressionLo, r.RegressionHi) }},
 		figure{"Scenarios", func(r stats.Row) string { return percent(r.Scenarios) }})
-	if !slices.ContainsFunc(rows, func(r stats.Row) bool {
-		return r.Gain != nil || r.Regression != nil || r.Scenarios != nil || percent(r.Score) != percent(r.MSR)
-	}) {
-		flips = Table{} // it would only repeat Success
+	if !slices.ContainsFunc(rows, func(r stats.Row) bool { return percent(r.Score) != percent(r.MSR) }) {
+		if flips.repeats = "Score"; len(flips.Short().Header) < 2 {
+			flips = Table{} // it would only repeat Success
+		}
 	}
-	var tasks, trials []int
+	var tasks, trials, planned []int
 	for _, r := range rows {
-		tasks, trials = append(tasks, r.Tasks), append(trials, r.Trials)
+		tasks, trials, planned = append(tasks, r.Tasks), append(trials, r.Trials), append(planned, r.PlannedTrials)
 	}
 	s.Subtitle = counts(tasks, "task") + ", " + counts(trials, "trial")
+	if slices.ContainsFunc(rows, unfinished) {
+		s.Subtitle = "unfinished: " + counts(tasks, "task") + " so far, " + counts(planned, "trial") + " planned"
+	}
 	if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Replay }) {
 		s.Subtitle += ", replay"
 	}
@@ -123,10 +135,38 @@ func comparison(rows []stats.Row) Section {
 		figure{"Corrected p", func(r stats.Row) string { return pValue(r.PHolm) }},
 		figure{"Detectable", func(r stats.Row) string { return percent(r.Detectable) }})
 	tests.Detail = true
-	s.Tables = slices.DeleteFunc([]Table{outcomes, flips, reliability(rows, arm, trials), effort(rows, arm), tests},
+	s.Tables = slices.DeleteFunc(slices.Concat([]Table{outcomes(rows, arm), flips, reliability(rows, arm), effort(rows, arm)}, effortChanges(rows), []Table{tests}),
 		func(t Table) bool { return len(t.Header) < 2 })
 	s.Flags, s.Notes = flags(rows), notes(rows)
 	return s
+}
+
+func unfinished(r stats.Row) bool { return r.Graded+r.Errored < r.Planned }
+
+// outcomes counts episodes only if some lack a grade. Where a difference is over other tasks than
+// the two rows' Success, it shows the two rates that the difference is made of.
+func outcomes(rows []stats.Row, arm figure) Table {
+	columns := []figure{arm}
+	if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Graded < r.Planned }) {
+		columns = append(columns,
+			figure{"Planned", func(r stats.Row) string { return strconv.Itoa(r.Planned) }},
+			figure{"Graded", func(r stats.Row) string { return strconv.Itoa(r.Graded) }},
+			figure{"Errored", func(r stats.Row) string { return strconv.Itoa(r.Errored) }})
+	}
+	return table("Outcomes", rows, append(columns,
+		figure{"Success", success},
+		figure{"Paired", func(r stats.Row) string {
+			if !onOtherTasks(r, rows[0]) {
+				return None
+			}
+			return percent(r.PairedMSR) + " vs " + percent(r.BaselineMSR)
+		}},
+		figure{"Difference", func(r stats.Row) string { return withInterval("%+.1f", r.Diff, r.DiffLo, r.DiffHi) }})...)
+}
+
+// onOtherTasks reports whether an arm and its baseline are shown on different tasks.
+func onOtherTasks(r, baseline stats.Row) bool {
+	return r.Pairs > 0 && (r.Pairs != r.Tasks || r.Pairs != baseline.Tasks)
 }
 
 func success(r stats.Row) string {
@@ -139,11 +179,22 @@ func success(r stats.Row) string {
 	return percent(r.MSR)
 }
 
-func reliability(rows []stats.Row, arm figure, trials []int) Table {
-	if trials = slices.DeleteFunc(slices.Clone(trials), func(n int) bool { return n < 2 }); len(trials) == 0 {
+// reliability leaves out unfinished arms, where the tasks that have every trial may be very few.
+func reliability(rows []stats.Row, arm figure) Table {
+	rows = slices.DeleteFunc(slices.Clone(rows), unfinished)
+	var trials []int
+	for _, r := range rows {
+		if r.Trials > 1 {
+			trials = append(trials, r.Trials)
+		}
+	}
+	if len(trials) == 0 {
 		return Table{}
 	}
 	n, columns := slices.Min(trials), []figure{arm} // the most that all arms can be compared at
+	if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.PassKTasks < r.Tasks }) {
+		columns = append(columns, figure{"Tasks", func(r stats.Row) string { return strconv.Itoa(r.PassKTasks) }})
+	}
 	for _, k := range slices.Compact([]int{2, min(3, n), min(5, n), n}) {
 		columns = append(columns, figure{fmt.Sprintf("pass^%d", k), func(r stats.Row) string {
 			return strings.TrimSuffix(percent(r.PassK[k])+" ± "+percent(r.PassKSE[k]), " ± "+None)
@@ -151,42 +202,6 @@ func reliability(rows []stats.Row, arm figure, trials []int) Table {
 	}
 	last := figure{fmt.Sprintf("pass@%d", n), func(r stats.Row) string { return percent(r.PassAtK[n]) }}
 	return table("Reliability", rows, append(columns, last)...)
-}
-
-func effort(rows []stats.Row, arm figure) Table {
-	// measured shows a figure that a run should have had as unknown, and nothing for a CSV.
-	measured := func(heading string, cell func(stats.Row) string) figure {
-		return figure{heading, func(r stats.Row) string {
-			if r.Steps == nil {
-				return None
-			}
-			return cell(r)
-		}}
-	}
-	return table("Effort per task", rows, arm,
-		measured("Steps", func(r stats.Row) string { return number("%.1f", r.Steps, 1) }),
-		measured("Turns", func(r stats.Row) string { return number("%.1f", r.Turns, 1) }),
-		measured("Tokens", func(r stats.Row) string {
-			if r.Tokens == nil {
-				return "unknown"
-			}
-			return Tokens(*r.Tokens)
-		}),
-		measured("Cached", func(r stats.Row) string { return number("%.0f%%", r.Cached, 100) }),
-		measured("Descent", func(r stats.Row) string {
-			if r.Memories == 0 && *r.Descent == 0 {
-				return None
-			}
-			return number("%.0f%%", r.Descent, 100)
-		}),
-		measured("Cost/task", func(r stats.Row) string { return Dollars(r.Cost) }),
-		measured("Ratio", func(r stats.Row) string { return number("%.2fx", r.CostRatio, 1) }),
-		figure{"Build cost", func(r stats.Row) string {
-			if r.Memories == 0 {
-				return None
-			}
-			return Dollars(r.BuildCost)
-		}})
 }
 
 // flags words each flag once, however many arms share it.
@@ -215,17 +230,19 @@ func flags(rows []stats.Row) (sentences []string) {
 
 func notes(rows []stats.Row) (sentences []string) {
 	for _, r := range rows {
-		if r.CostRatio == nil || r.BuildCost == nil || *r.BuildCost == 0 {
-			continue
+		if onOtherTasks(r, rows[0]) {
+			sentences = append(sentences, fmt.Sprintf("%s and %s have %s in common. Paired is their success on those, and the Difference and the Ratio use only those.",
+				r.Arm, r.Baseline, Count(r.Pairs, "task")))
 		}
-		sentence := r.Arm + " never repays its build by cheaper tasks"
-		if r.Payback != nil {
-			sentence = r.Arm + " repays its build after " + Count(int(*r.Payback), "task")
+		if sentence := payback(r); sentence != "" {
+			sentences = append(sentences, sentence)
 		}
-		if r.PaybackPerSuccess != nil {
-			sentence += "; by cost per success, it does after " + Count(int(*r.PaybackPerSuccess), "task")
-		}
-		sentences = append(sentences, sentence+".")
+	}
+	if slices.ContainsFunc(rows, hasEnvCost) {
+		sentences = append(sentences, "Tokens, Cost/task and Ratio are the agent's, with its advisor's. Env cost is the customer's and the grader's.")
+	}
+	if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Trials > 3 }) {
+		sentences = append(sentences, "Score, Gain and Regression use an arm's first three trials, and Success all of them.")
 	}
 	if first := rows[0]; first.Arm == first.Baseline && (first.Gain != nil || first.Regression != nil) {
 		sentences = append(sentences, "Gain and Regression of "+first.Arm+" come from its reruns: the floor that chance alone gives.")

@@ -40,6 +40,30 @@ def figures(arm: Table, baseline: Table, cluster: int) -> dict[str, float]:
     return found
 
 
+def effort(cluster: int) -> dict[str, object]:
+    """Returns two arms' random steps and outcomes, as tasks by trials, and the paired changes in steps."""
+    tasks, trials = cluster * int(rng.integers(30, 60)), 3
+    length = rng.lognormal(2.5, 0.6, (tasks, 1))
+    steps = [np.ceil(length * rng.lognormal(shift, 0.4, (tasks, trials))) for shift in (0, -0.1)]
+    passed = [rng.random((tasks, trials)) < 0.5 for _ in steps]
+
+    def change(baseline: Table, arm: Table) -> list[float]:
+        test = stats.ttest_rel(arm, baseline)
+        return [(arm - baseline).mean(), *test.confidence_interval(), test.pvalue]
+
+    changes = [change(*(s.reshape(-1, cluster * trials).mean(axis=1) for s in steps))]
+    if cluster == 1:  # leaving tasks out would make clusters unequal, which SciPy's test does not cover
+        both = passed[0].any(axis=1) & passed[1].any(axis=1)
+        means = ((s * p)[both].sum(axis=1) / p[both].sum(axis=1) for s, p in zip(steps, passed, strict=True))
+        changes.append(change(*means))
+    return {
+        "cluster": cluster,
+        "steps": [s.astype(int).tolist() for s in steps],
+        "passed": [p.tolist() for p in passed],
+        "changes": changes,
+    }
+
+
 def main() -> None:
     suites = {}
     with open(sys.argv[1], "w") as out:
@@ -62,7 +86,8 @@ def main() -> None:
         if not np.isnan(result.statistic):
             rankings.append({"values": [list(x), list(x + 2 * y)], "tau": result.statistic, "p": result.pvalue})
     mcnemar = [[a, b, stats.binomtest(a, a + b).pvalue] for a, b in rng.integers(1, 80, (50, 2)).tolist()]
-    json.dump({"suites": suites, "rankings": rankings, "mcnemar": mcnemar}, sys.stdout)
+    efforts = [effort(cluster) for cluster in (1, 3) * 4]
+    json.dump({"suites": suites, "rankings": rankings, "mcnemar": mcnemar, "efforts": efforts}, sys.stdout)
 
 
 main()
