@@ -35,7 +35,8 @@ func (s *session) begunEarlier(what string) error {
 // settings, and reports whether it did. A build that was left unfinished is refused.
 func (s *session) keepEarlierMemory(part *part, a *arm, stored []byte) (bool, error) {
 	var old recipe
-	if json.Unmarshal(stored, &old) != nil || old.Revision >= a.build.recipe.Revision || len(unrevised(differences(old, a.build.recipe))) > 0 {
+	readable := json.Unmarshal(stored, &old) == nil // the caller reports a damaged recipe as one that differs
+	if !readable || old.Revision >= a.build.recipe.Revision || len(unrevised(differences(old, a.build.recipe))) > 0 {
 		return false, nil
 	}
 	a.build.recipe = old

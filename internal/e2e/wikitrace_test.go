@@ -124,6 +124,8 @@ func idler(_ context.Context, req agent.Request) (agent.Response, error) {
 		return agenttest.Say(`{"results": [{"expectedOutcome": "", "reasoning": "Nothing was done.", "metExpectation": false}]}`), nil
 	case strings.Contains(text, "<scenario>") && repliesSoFar(req) > 0:
 		return agenttest.Say("###STOP###"), nil
+	case len(req.Tools) > 0 && !strings.Contains(text, "no_such_tool"): // a model that makes no call at all stops the run
+		return agenttest.Call("no_such_tool", nil), nil
 	}
 	return agenttest.Say("I cannot help."), nil
 }
@@ -184,8 +186,7 @@ func TestAFailedCompilationDoesNotBlockTheMemory(t *testing.T) {
 
 func TestAMemoryWithNoLessonsIsNotRun(t *testing.T) {
 	out := t.TempDir()
-	model := agent.ModelFunc(func(context.Context, agent.Request) (agent.Response, error) { return agenttest.Say("No."), nil })
-	args := append([]string{"run", "--limit", "2", "--train-limit", "2", "--out", out}, served(t, model)...)
+	args := append([]string{"run", "--limit", "2", "--train-limit", "2", "--out", out}, served(t, always(agenttest.Call("done", nil)))...)
 	agentrt(t, 1, args...).says(t, "wikitrace was not run, because its memory has no lessons", "no-memory")
 	if rows := rowsByArm(t, out); len(rows) != 1 || len(rows["no-memory"]) != 2 {
 		t.Errorf("rows = %+v", rows)
