@@ -45,7 +45,7 @@ func (j *journal) watchTraining(attempt memory.Attempt) (end func(results.Result
 				"and a memory can save effort but cannot raise success: consider a harder suite or a weaker model", model, passed, graded, j.part.info.Name)
 		case headroom.Floor:
 			j.s.rt.warn("with no memory, %s passed %d of its first %d training tasks on %s. It may be at the floor, with few successes "+
-				"to learn from: read a transcript with `agentrt view`, and consider higher limits or a stronger model", model, passed, graded, j.part.info.Name)
+				"to learn from: read a transcript under %s, and consider higher limits or a stronger model", model, passed, graded, j.part.info.Name, j.s.desk.path(j.dir))
 		}
 	}
 }

@@ -223,10 +223,15 @@ func (r *Row) wordEffort() {
 }
 
 func (c Change) words() string {
-	if c.Lo == nil {
-		return fmt.Sprintf("%+.1f", *c.Diff)
+	words := fmt.Sprintf("%+.1f", *c.Diff)
+	if c.Lo != nil {
+		words += fmt.Sprintf(" [%+.1f, %+.1f]", *c.Lo, *c.Hi)
 	}
-	return fmt.Sprintf("%+.1f [%+.1f, %+.1f]", *c.Diff, *c.Lo, *c.Hi)
+	// The interval alone would suggest a verdict that too few tasks, or too many arms, rule out.
+	if c.Verdict == Indistinguishable && (*cmp.Or(c.Lo, c.Diff) > 0 || *cmp.Or(c.Hi, c.Diff) < 0) {
+		words += fmt.Sprintf(" (could be chance, p = %.2f)", *c.PHolm)
+	}
+	return words
 }
 
 func (m match) costRatios() {

@@ -51,7 +51,7 @@ func TestVerdictsOnEffort(t *testing.T) {
 		"gives up":              {passing(24, 24), passing(12, 24), quitting, "and +0.0 [-0.5, +0.5] on the 12 that both passed", false},
 		"quicker, but worse":    {passing(24, 24), passing(12, 24), by(-5), "a saves " + all, false},
 		"passes what was stuck": {passing(0, 24), passing(24, 24), by(-5), "no task was passed by both", true},
-		"too few tasks":         {"1111", "1111", by(-15), "no clear change in effort", false},
+		"too few tasks":         {"1111", "1111", by(-15), "no clear change in effort. Change in steps per task: -15.2 [-16.8, -13.7] (could be chance, p = 0.12)", false},
 	} {
 		r := analyze(t, taking("no-memory", c.baseline, usual), taking("a", c.arm, c.steps)).Rows[1]
 		if !strings.Contains(r.EffortSentence, c.says) || (r.Payback != nil) != c.payback || !c.payback && r.PaybackPerSuccess != nil {
