@@ -12,13 +12,13 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"flag"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -32,7 +32,7 @@ const pageSize = 24_000
 
 const howToReply = `Write the assistant's next message. Send it like this; what comes next is then printed.
 
-curl -s %s/reply/%d --data-binary @- <<'END_OF_REPLY'
+curl -s %s/reply/%s --data-binary @- <<'END_OF_REPLY'
 Your text, if any.%s
 END_OF_REPLY
 `
@@ -41,7 +41,7 @@ const howToCall = `
 CALL tool_name {"a line like this for each tool call": "with its arguments as JSON"}`
 
 type conversation struct {
-	id      int
+	id      string // random, so that a model that guesses an address cannot answer in another conversation
 	request agent.Request
 	taken   bool
 	history []agent.Message // the last request and its reply, while the model waits for more
@@ -103,7 +103,7 @@ func (r *relay) Complete(ctx context.Context, req agent.Request) (agent.Response
 		c.unseen = c.continuedBy(req)
 		c.continued <- struct{}{}
 	} else {
-		c = &conversation{id: len(r.conversations), unseen: req.Messages, replies: make(chan agent.Message, 1), continued: make(chan struct{}, 1)}
+		c = &conversation{id: strings.ToLower(rand.Text()[:6]), unseen: req.Messages, replies: make(chan agent.Message, 1), continued: make(chan struct{}, 1)}
 		r.conversations = append(r.conversations, c)
 	}
 	c.request, c.history = req, nil
@@ -166,14 +166,16 @@ func (r *relay) page(w io.Writer, c *conversation) {
 	}
 	fmt.Fprint(w, text)
 	if c.unread = c.unread[len(text):]; c.unread != "" {
-		fmt.Fprintf(w, "\n=== there is more: curl -s %s/more/%d ===\n", r.url, c.id)
+		fmt.Fprintf(w, "\n=== there is more: curl -s %s/more/%s ===\n", r.url, c.id)
 	}
 }
 
 // find returns the conversation that a request names. The caller holds the lock.
 func (r *relay) find(w http.ResponseWriter, req *http.Request) *conversation {
-	if id, err := strconv.Atoi(req.PathValue("id")); err == nil && id >= 0 && id < len(r.conversations) && r.conversations[id].unseen != nil {
-		return r.conversations[id]
+	for _, c := range r.conversations {
+		if c.id == req.PathValue("id") && c.unseen != nil {
+			return c
+		}
 	}
 	http.Error(w, "No such conversation is waiting for a reply.", http.StatusBadRequest)
 	return nil
@@ -204,7 +206,7 @@ func (r *relay) reply(w http.ResponseWriter, req *http.Request) {
 	m := agent.Message{Role: agent.RoleAssistant, Text: strings.TrimSpace(parts[0])}
 	for i, part := range parts[1:] {
 		name, arguments, _ := strings.Cut(strings.TrimSpace(part), " ")
-		m.Calls = append(m.Calls, agent.Call{ID: fmt.Sprintf("call_%d_%d_%d", c.id, len(c.request.Messages), i), Name: name, Arguments: arguments})
+		m.Calls = append(m.Calls, agent.Call{ID: fmt.Sprintf("call_%s_%d_%d", c.id, len(c.request.Messages), i), Name: name, Arguments: arguments})
 		if name == "done" {
 			patience = 2 * time.Second
 		}
@@ -219,14 +221,14 @@ func (r *relay) reply(w http.ResponseWriter, req *http.Request) {
 	}
 	r.mu.Lock()
 	if c.history = nil; c.unseen == nil {
-		fmt.Fprintln(w, "The conversation is over.")
+		fmt.Fprintln(w, "The conversation is over. Take no other.")
 		return
 	}
 	select {
 	case <-c.continued: // it went on just as the patience ran out
 	default:
 	}
-	c.unread = render(c.unseen)
+	c.unread = render(c.unseen) + fmt.Sprintf("=== reply in the same way, to %s/reply/%s ===\n", r.url, c.id)
 	r.page(w, c)
 }
 
@@ -235,7 +237,7 @@ func (r *relay) waiting(w http.ResponseWriter, _ *http.Request) {
 	defer r.mu.Unlock()
 	for _, c := range r.conversations {
 		if !c.taken {
-			fmt.Fprintf(w, "%d: %d tools, %d messages: %.60q\n", c.id, len(c.request.Tools), len(c.request.Messages), c.request.Messages[0].Text)
+			fmt.Fprintf(w, "%s: %d tools, %d messages: %.60q\n", c.id, len(c.request.Tools), len(c.request.Messages), c.request.Messages[0].Text)
 		}
 	}
 }
