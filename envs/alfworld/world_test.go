@@ -130,7 +130,7 @@ func TestExamplesAreTrueInEachWording(t *testing.T) {
 			game := testgames.Game{ID: "train/" + folder + "-1/trial", Room: room, Old: old}
 			p := testplay.Open(t, mustLoad(t, testgames.Write(t, game), options), envs.Task{ID: game.ID}, envs.Host{})
 			brief := p.Seat.Brief
-			examples := strings.Split(brief.Hints, "\n\nTask: ")[1:]
+			examples := strings.Split(brief.Hints[:strings.LastIndex(brief.Hints, "\n\n")], "\n\nTask: ")[1:] // without the closing paragraph
 			if len(examples) != len(folders) {
 				t.Fatalf("there are %d examples", len(examples))
 			}
