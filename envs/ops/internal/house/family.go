@@ -101,14 +101,12 @@ func withException(applies, excepted bool, values []string) demand {
 	return demand{clause: mainRule, value: values[0]}
 }
 
-// tableRows is the length of a rule's table. Keys past it have no rule.
-const tableRows = 14
-
 // A table gives a value for each of its keys.
 type table struct{ keys, values []string }
 
-func newTable(rng *rand.Rand, keys []string, format string, lo, hi int) table {
-	return table{shuffled(rng, keys)[:tableRows], numbers(rng, format, tableRows, lo, hi)}
+// newTable gives a value to as many of the keys as it has rows. The other keys have no rule.
+func newTable(rng *rand.Rand, keys []string, rows int, format string, lo, hi int) table {
+	return table{shuffled(rng, keys)[:rows], numbers(rng, format, rows, lo, hi)}
 }
 
 func (t table) demand(key string) demand {

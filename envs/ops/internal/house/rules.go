@@ -65,8 +65,14 @@ func refunds(rng *rand.Rand) family {
 }
 
 func purchases(rng *rand.Rand) family {
-	teams := words("Analytics Brand Compliance Design Events Facilities Growth Hardware Legal Localisation Mobile Partnerships Payroll Platform Recruiting Research Sales Training")
-	codes := newTable(rng, teams, "CC-%d", 2000, 9999)
+	// This table is long because a capable model copies a short one, such as that of the queues, into its lesson.
+	var teams []string
+	for _, team := range words("Analytics Brand Compliance Design Events Facilities Growth Hardware Legal Localisation Mobile Partnerships Payroll Platform Recruiting Research Sales Training") {
+		for _, office := range words("Austin Berlin Lisbon Nairobi Osaka Toronto") {
+			teams = append(teams, team+" "+office)
+		}
+	}
+	codes := newTable(rng, teams, 96, "CC-%d", 2000, 9999)
 	return family{
 		list: "purchases", columns: "requester | team | item | amount_usd", prefix: "PO", names: people(),
 		fields: func(rng *rand.Rand) []string {
@@ -91,7 +97,7 @@ func purchases(rng *rand.Rand) family {
 
 func escalations(rng *rand.Rand) family {
 	areas := words("alerts api backups calendar chat checkout dashboards exports imports invoicing login maps permissions printing reports search uploads webhooks")
-	queues := newTable(rng, areas, "Q-%d", 200, 999)
+	queues := newTable(rng, areas, 14, "Q-%d", 200, 999)
 	return family{
 		list: "tickets", columns: "customer | area | problem | age_days", prefix: "TK", names: companies(),
 		fields: func(rng *rand.Rand) []string {
