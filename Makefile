@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
 # ranking measures quality and needs envs installed, so it runs only by name.
-BENCH ?= $(filter-out ranking,$(notdir $(wildcard internal/bench/*)))
+BENCH ?= audit $(filter-out ranking doc.go,$(notdir $(wildcard bench/*)))
 # Go itself stamps no commit in a linked worktree. Outside a checkout this is empty, and Go's own version is shown.
 VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
 
@@ -23,8 +23,9 @@ lint:
 	scripts/lint-python.sh
 	actionlint
 
+# The audit is internal to the command, so its benchmark has to live beside it.
 bench: ## each benchmark beside its peer; BENCH=shell runs one
-	@for name in $(BENCH); do echo "== $$name"; go run ./internal/bench/$$name || exit; echo; done
+	@for name in $(BENCH); do echo "== $$name"; go run ./$$(test $$name = audit && echo cmd/internal/audit/bench || echo bench/$$name) || exit; echo; done
 
 try-install: sandbox ## a release archive, go install and an embedding module, outside the checkout
 	scripts/try-install.sh

@@ -16,7 +16,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
-	"github.com/agentrt-go/agentrt/internal/testbox"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 )
 
 func TestTheFirstThreeNeedNoHarness(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"github.com/agentrt-go/agentrt/harness/internal/tape"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/judge"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/judge"
 	"github.com/agentrt-go/agentrt/memory/search"
 	"github.com/agentrt-go/agentrt/prompts"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentrt-go/agentrt/internal/testbox"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/sandbox"
 	"github.com/agentrt-go/agentrt/sandbox/bwrap"
 	"github.com/agentrt-go/agentrt/sandbox/docker"

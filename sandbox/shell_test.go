@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/agentrt-go/agentrt/internal/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 

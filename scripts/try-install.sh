@@ -8,7 +8,7 @@ scratch=$(mktemp -d)
 export CGO_ENABLED=0 TMPDIR=$scratch
 chmod 755 "$scratch"
 
-go build -o "$scratch/testmodel" ./internal/testmodel
+go build -o "$scratch/testmodel" ./internal/test/testmodel
 exec 3< <(exec "$scratch/testmodel")
 model=$!
 trap 'kill "$model"; rm -rf "$scratch"' EXIT

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/harness/results"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 // inFinishedRun moves the test to a folder whose runs/ holds two arms.

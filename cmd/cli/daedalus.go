@@ -13,8 +13,8 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/harness/stats"
+	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
 )
@@ -92,7 +92,7 @@ func (a *app) counterfactual(c *cli.Context) error {
 		return a.printJSON(map[string]any{"tasks": len(outcomes), "trials": trials, "msr": msr, "pass_all": all, "outcomes": outcomes, "bill": done.Bill})
 	}
 	return a.printf("%s, each attempted %s with its own lesson and without, and graded by the judge\n\n%s\n%s",
-		summary.Count(len(outcomes), "task"), summary.Count(trials, "time"),
+		display.Count(len(outcomes), "task"), display.Count(trials, "time"),
 		aligned("\tWithout\tWith\tDifference\t95% interval", "Success\t"+msr.cells(), fmt.Sprintf("pass^%d\t%s", trials, all.cells())), describeBill(done.Bill))
 }
 
@@ -116,7 +116,7 @@ func liftOf(outcomes []daedalus.Counterfactual, score func(passes int) float64) 
 }
 
 func (l lift) cells() string {
-	interval := summary.None
+	interval := display.None
 	if l.DiffLo != nil {
 		interval = fmt.Sprintf("%+.1f to %+.1f", 100**l.DiffLo, 100**l.DiffHi)
 	}

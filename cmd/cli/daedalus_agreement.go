@@ -9,14 +9,15 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/agreement"
+	"github.com/agentrt-go/agentrt/cmd/internal/runlogs"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/judge"
-	"github.com/agentrt-go/agentrt/internal/logs"
-	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/judge"
 )
 
 func (a *app) agreementCommand() *cli.Command {
@@ -40,7 +41,7 @@ type regrading struct {
 	Model    string `json:"model"`
 	Arm      string `json:"arm"`
 	Episodes int    `json:"episodes"`
-	judge.Agreement
+	agreement.Agreement
 
 	rows []results.Row // with the whole path of each transcript
 }
@@ -87,16 +88,16 @@ func (a *app) agreement(c *cli.Context) error {
 	}
 	rows := []string{"Env\tSuite\tModel\tArm\tEpisodes\tPrecision\tRecall\tKappa\tKappa between readings"}
 	for _, r := range arms {
-		cells := []string{summary.Plain(r.Env), summary.Plain(r.Suite), summary.Plain(r.Model), summary.Plain(r.Arm), fmt.Sprint(r.Episodes)}
+		cells := []string{display.Plain(r.Env), display.Plain(r.Suite), display.Plain(r.Model), display.Plain(r.Arm), fmt.Sprint(r.Episodes)}
 		for _, figure := range []*float64{r.Precision, r.Recall, r.Kappa, r.KappaRepeats} {
-			if cells = append(cells, summary.None); figure != nil {
+			if cells = append(cells, display.None); figure != nil {
 				cells[len(cells)-1] = fmt.Sprintf("%.3f", *figure)
 			}
 		}
 		rows = append(rows, strings.Join(cells, "\t"))
 	}
 	return a.printf("%s\nOver %s of each episode. Precision is the share of the judge's passes that the verifier also passes, and recall the reverse.\n%s",
-		aligned(rows...), summary.Count(readings, "reading"), describeBill(done.Bill))
+		aligned(rows...), display.Count(readings, "reading"), describeBill(done.Bill))
 }
 
 // verified returns, by arm, the episodes under dir that an env's verifier graded.
@@ -161,7 +162,7 @@ func (r *regrading) regrade(ctx context.Context, lab *memory.Lab, conditions map
 		if err != nil {
 			return input.Errorf("the transcript of task %q: %w", row.Task, err)
 		}
-		cases[i], verifier[i] = judge.Case{Instruction: transcript.Start.Goal, Conditions: conditions[row.Task], Turns: memory.TurnsOf(logs.Plain(transcript))}, row.Success
+		cases[i], verifier[i] = judge.Case{Instruction: transcript.Start.Goal, Conditions: conditions[row.Task], Turns: memory.TurnsOf(runlogs.Plain(transcript))}, row.Success
 		if conditions == nil {
 			cases[i].Conditions = []string{general}
 		}
@@ -179,7 +180,7 @@ func (r *regrading) regrade(ctx context.Context, lab *memory.Lab, conditions map
 		})
 	})
 	if err == nil {
-		r.Episodes, r.Agreement = len(cases), judge.Agree(verifier, verdicts)
+		r.Episodes, r.Agreement = len(cases), agreement.Agree(verifier, verdicts)
 	}
 	return err
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/demo"
 	"github.com/agentrt-go/agentrt/harness"
-	"github.com/agentrt-go/agentrt/internal/demo"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/runlogs"
+	"github.com/agentrt-go/agentrt/cmd/internal/share"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/logs"
-	"github.com/agentrt-go/agentrt/internal/share"
 )
 
 func (a *app) exportCommand() *cli.Command {
@@ -90,7 +90,7 @@ func (a *app) exportTranscript(path, out string) error {
 	} else if filepath.Ext(out) == ".jsonl" {
 		return input.Errorf("ATIF is one JSON document: end --out with .json")
 	}
-	trial := logs.TrialOf(path)
+	trial := runlogs.TrialOf(path)
 	if kind, _, err := a.runtime().Env(trial.Env); err == nil && trial.Licence == "" {
 		trial.Licence = kind.Licence
 	}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/audit"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
-	"github.com/agentrt-go/agentrt/internal/audit"
+	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -130,7 +130,7 @@ func describeReach(d audit.Design, lessons int) string {
 	if d.Detectable(lessons) >= 1 {
 		reach = "are too few to count on finding anything"
 	}
-	text := fmt.Sprintf("%d episodes on %s %s", d.Episodes, summary.Count(lessons, "lesson"), reach)
+	text := fmt.Sprintf("%d episodes on %s %s", d.Episodes, display.Count(lessons, "lesson"), reach)
 	if usual := audit.EpisodesFor(usualEffect, lessons, d.FDR); usual > d.Episodes {
 		text += fmt.Sprintf("; %.0f points take --episodes %d", 100*usualEffect, usual)
 	}
@@ -166,12 +166,12 @@ func describeAudit(m *memory.Memory, r audit.Report) string {
 }
 
 func describeAuditRun(r audit.Report) string {
-	text := fmt.Sprintf("Audited in %s on %s, by %s with %s", summary.Count(r.Episodes, "episode"), summary.Count(len(r.Tasks), "task"), r.Model, r.Method)
+	text := fmt.Sprintf("Audited in %s on %s, by %s with %s", display.Count(r.Episodes, "episode"), display.Count(len(r.Tasks), "task"), r.Model, r.Method)
 	if r.Stopped {
 		text += fmt.Sprintf("; stopped short of the %d planned", r.Planned)
 	}
 	if r.Refused > 0 {
-		text += fmt.Sprintf("; %s left out, because the provider refused a request", summary.Count(r.Refused, "pair"))
+		text += fmt.Sprintf("; %s left out, because the provider refused a request", display.Count(r.Refused, "pair"))
 	}
 	return text + ".\n"
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/agentrt-go/agentrt/internal/audit"
+	"github.com/agentrt-go/agentrt/cmd/internal/audit"
+	"github.com/agentrt-go/agentrt/cmd/internal/versions"
+	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/logs"
-	"github.com/agentrt-go/agentrt/internal/summary"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -63,7 +63,7 @@ func (a *app) forget(c *cli.Context) error {
 		return err
 	}
 	beside := m.Dir + "-" + shortDigest(change)[:6]
-	if newest, next, err := logs.Newest(m.Dir); err == nil && newest.Digest == m.Digest {
+	if newest, next, err := versions.Newest(m.Dir); err == nil && newest.Digest == m.Digest {
 		beside = next // so that importing and learning go on from it
 	}
 	dir, verb := cmp.Or(c.String("out"), beside), "Would forget"
@@ -108,7 +108,7 @@ func inside(parent, path string) bool {
 
 func describeChange(m *memory.Memory, c audit.Change, dir string) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s and %s:\n", summary.Count(len(c.Lessons), "lesson"), summary.Count(len(c.Episodes), "episode"))
+	fmt.Fprintf(&out, "%s and %s:\n", display.Count(len(c.Lessons), "lesson"), display.Count(len(c.Episodes), "episode"))
 	for _, l := range m.Only(c.Lessons).Lessons {
 		fmt.Fprintf(&out, "  %s  %s\n", l.ID, l.Heading())
 	}
@@ -117,8 +117,8 @@ func describeChange(m *memory.Memory, c audit.Change, dir string) string {
 		fmt.Fprintf(&out, "  %s  %s (%s)\n", id, e.Task, e.Outcome())
 	}
 	if n := len(c.Sources); n > 0 {
-		fmt.Fprintf(&out, "Its sources gain %s that led to this, on which a test now needs --allow-seen: %.300s\n", summary.Count(n, "task"), strings.Join(c.Sources, ", "))
+		fmt.Fprintf(&out, "Its sources gain %s that led to this, on which a test now needs --allow-seen: %.300s\n", display.Count(n, "task"), strings.Join(c.Sources, ", "))
 	}
-	fmt.Fprintf(&out, "The new version has %s, and is used with --memory %s\n", summary.Count(len(c.Draft.Lessons), "lesson"), shortPath(dir))
+	fmt.Fprintf(&out, "The new version has %s, and is used with --memory %s\n", display.Count(len(c.Draft.Lessons), "lesson"), shortPath(dir))
 	return out.String()
 }

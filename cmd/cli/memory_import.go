@@ -12,11 +12,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/runlogs"
+	"github.com/agentrt-go/agentrt/cmd/internal/versions"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/logs"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/logs"
 )
 
 func (a *app) importCommand() *cli.Command {
@@ -63,7 +65,7 @@ func (a *app) importLogs(c *cli.Context) error {
 	if c.NArg() == 0 || out == "" {
 		return input.Errorf("usage: %s --out DIR %s", c.Command.HelpName, c.Command.ArgsUsage)
 	}
-	parent, dir, err := logs.Newest(out)
+	parent, dir, err := versions.Newest(out)
 	if err != nil {
 		return input.Errorf("--out must be a new folder, or a memory to add to: %w", err)
 	}
@@ -103,7 +105,7 @@ func (a *app) importLogs(c *cli.Context) error {
 				return err
 			}
 			defer s.close()
-			s.experiment.Out = cmp.Or(c.String("journal"), logs.Line(dir)+".journal")
+			s.experiment.Out = cmp.Or(c.String("journal"), versions.BaseName(dir)+".journal")
 			s.rt.Progress = func(p harness.Progress) {
 				p.Stage, p.Total = "compiling the conversations", max(p.Done, result.Added+result.Judged)
 				a.log.progress(p)
@@ -150,7 +152,7 @@ func (a *app) readLogs(c *cli.Context) (found *logs.Found, err error) {
 			return err == nil && os.SameFile(own, info)
 		})
 	}
-	if found, err = logs.Read(paths...); err != nil {
+	if found, err = runlogs.Read(paths...); err != nil {
 		return nil, err
 	}
 	unused := labels.Apply(found.Records)

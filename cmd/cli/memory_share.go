@@ -13,11 +13,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/share"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/logs"
-	"github.com/agentrt-go/agentrt/internal/share"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
+	"github.com/agentrt-go/agentrt/memory/logs"
 )
 
 func (a *app) exportMemoryCommand() *cli.Command {

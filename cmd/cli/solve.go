@@ -13,13 +13,15 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/runlogs"
+	"github.com/agentrt-go/agentrt/cmd/internal/versions"
+	"github.com/agentrt-go/agentrt/cmd/internal/workspace"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/logs"
-	"github.com/agentrt-go/agentrt/internal/workspace"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/logs"
 )
 
 const maxTask = 1 << 20
@@ -135,7 +137,7 @@ func (a *app) solverMemory(c *cli.Context, s *setup) (arm harness.Arm, m *memory
 		dir = found[0]
 	}
 	if c.Bool("learn") {
-		m, next, err = logs.Newest(dir)
+		m, next, err = versions.Newest(dir)
 	} else if _, missing := os.Stat(dir); missing != nil {
 		err = input.Errorf("there is no memory at %s; add --learn to start one", dir)
 	} else {
@@ -165,7 +167,7 @@ func (a *app) attemptJob(ctx context.Context, s *setup, job workspace.Job, attem
 		if err != nil {
 			return err
 		}
-		episode.Turns, episode.GradedBy = memory.TurnsOf(logs.Plain(transcript)), "check command"
+		episode.Turns, episode.GradedBy = memory.TurnsOf(runlogs.Plain(transcript)), "check command"
 		for _, turn := range episode.Turns {
 			if turn.IsCall() {
 				episode.Steps++

@@ -17,8 +17,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
-	"github.com/agentrt-go/agentrt/internal/testgames"
-	"github.com/agentrt-go/agentrt/internal/testplay"
+	"github.com/agentrt-go/agentrt/internal/test/testgames"
+	"github.com/agentrt-go/agentrt/internal/test/testplay"
 )
 
 func TestKeepsTheRulesOfAnEnv(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testplay"
+	"github.com/agentrt-go/agentrt/internal/test/testplay"
 )
 
 func must(t testing.TB, err error) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/testenv"
-	"github.com/agentrt-go/agentrt/internal/testgames"
-	"github.com/agentrt-go/agentrt/internal/testplay"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testgames"
+	"github.com/agentrt-go/agentrt/internal/test/testplay"
 )
 
 // realEnvs loads upstream's games in the new wording and in the old.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/testgames"
-	"github.com/agentrt-go/agentrt/internal/testplay"
+	"github.com/agentrt-go/agentrt/internal/test/testgames"
+	"github.com/agentrt-go/agentrt/internal/test/testplay"
 	"github.com/agentrt-go/agentrt/prompts"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 )
 
 // sketch makes a folder with the layout of AppWorld's data, and some files replaced.

@@ -14,7 +14,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/appworld"
 	"github.com/agentrt-go/agentrt/internal/fetch"
-	"github.com/agentrt-go/agentrt/internal/testappworld"
+	"github.com/agentrt-go/agentrt/internal/test/testappworld"
 )
 
 // These tests run AppWorld's real apps and evaluator. Each world and each grade costs seconds, so

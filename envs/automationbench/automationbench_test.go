@@ -11,7 +11,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 )
 
 func TestOperationsMaskValues(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs/automationbench"
 	"github.com/agentrt-go/agentrt/envs/envtest"
 	"github.com/agentrt-go/agentrt/internal/fetch"
-	standin "github.com/agentrt-go/agentrt/internal/testautomationbench"
+	standin "github.com/agentrt-go/agentrt/internal/test/testautomationbench"
 )
 
 func open(t *testing.T, env envs.Env, task envs.Task) (*envs.Hand, func(tool string, arguments any) agent.Result) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
-	"github.com/agentrt-go/agentrt/internal/testbox"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 )
 
 func TestOnDocker(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testbox"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 

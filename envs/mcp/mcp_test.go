@@ -16,9 +16,9 @@ import (
 	"github.com/agentrt-go/agentrt/envs/envtest"
 	"github.com/agentrt-go/agentrt/envs/mcp"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testbox"
-	"github.com/agentrt-go/agentrt/internal/testenv"
-	"github.com/agentrt-go/agentrt/internal/testmcp"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testmcp"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 

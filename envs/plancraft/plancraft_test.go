@@ -9,7 +9,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
-	"github.com/agentrt-go/agentrt/internal/testplay"
+	"github.com/agentrt-go/agentrt/internal/test/testplay"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testenv"
-	"github.com/agentrt-go/agentrt/internal/testretail"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testretail"
 )
 
 func edit(t *testing.T, root, file string, change func(string) string) {

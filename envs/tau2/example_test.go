@@ -12,7 +12,7 @@ import (
 // Play one task by hand, with no model. An empty Data would load the installed benchmark.
 func Example() {
 	ctx := context.Background()
-	env, err := tau2.Kind().Load(ctx, envs.Source{Data: "../../internal/testretail/testdata"}, nil)
+	env, err := tau2.Kind().Load(ctx, envs.Source{Data: "../../internal/test/testretail/testdata"}, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

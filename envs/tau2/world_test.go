@@ -15,7 +15,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
-	"github.com/agentrt-go/agentrt/internal/testretail"
+	"github.com/agentrt-go/agentrt/internal/test/testretail"
 )
 
 func must[T any](value T, err error) T {

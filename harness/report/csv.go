@@ -11,8 +11,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/agentrt-go/agentrt/harness/internal/summary"
 	"github.com/agentrt-go/agentrt/harness/stats"
-	"github.com/agentrt-go/agentrt/internal/summary"
+	"github.com/agentrt-go/agentrt/internal/display"
 )
 
 // SaveCSV writes WikiTrace's four layouts into dir: samples.csv, which [stats.Load] reads back, and
@@ -94,7 +95,7 @@ func flipOf(metric, arm string, baseline bool, f stats.Flips) (flip, bool) {
 
 // inert keeps a spreadsheet from running a cell as a formula.
 func inert(cell string) string {
-	cell = summary.Plain(cell)
+	cell = display.Plain(cell)
 	if rest := strings.TrimSpace(cell); rest != "" && strings.ContainsRune("=+-@", rune(rest[0])) {
 		return "'" + rest
 	}
@@ -105,11 +106,11 @@ func saveNotice(dir string, a stats.Analysis) error {
 	var out strings.Builder
 	for _, s := range summary.Of(a) {
 		for _, flag := range s.Flags {
-			out.WriteString(summary.Plain(s.Title+": "+flag) + "\n")
+			out.WriteString(display.Plain(s.Title+": "+flag) + "\n")
 		}
 	}
 	for _, licence := range a.Licences {
-		out.WriteString(summary.Plain(licence) + "\n")
+		out.WriteString(display.Plain(licence) + "\n")
 	}
 	if out.Len() == 0 {
 		out.WriteString("No arm is flagged, and no env has a licence warning.\n")

@@ -11,8 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentrt-go/agentrt/harness/internal/summary"
 	"github.com/agentrt-go/agentrt/harness/stats"
-	"github.com/agentrt-go/agentrt/internal/summary"
+	"github.com/agentrt-go/agentrt/internal/display"
 )
 
 // markdownMarks are the characters that can start markup, a link or a formula inside a line.
@@ -22,7 +23,7 @@ var markdownMarks = regexp.MustCompile("[\\\\`*_\\[\\]<>#~$&]")
 var blockMark = regexp.MustCompile(`^\s*(\d*)([-+.)=])`)
 
 func markdownText(text string) string {
-	return markdownMarks.ReplaceAllString(summary.Plain(text), `\$0`)
+	return markdownMarks.ReplaceAllString(display.Plain(text), `\$0`)
 }
 
 func markdownLine(text string) string { return blockMark.ReplaceAllString(markdownText(text), `$1\$2`) }
@@ -68,7 +69,7 @@ var latexMarks = strings.NewReplacer(
 var negative = regexp.MustCompile(`(^|[ }])-(\d)`)
 
 func latexText(text string) string {
-	return negative.ReplaceAllString(latexMarks.Replace(summary.Plain(text)), `$1$$-$$$2`)
+	return negative.ReplaceAllString(latexMarks.Replace(display.Plain(text)), `$1$$-$$$2`)
 }
 
 // LaTeX writes the analysis as tabular environments, which need the booktabs package. They do not
@@ -108,22 +109,22 @@ var page string
 
 // HTML writes the verdicts, tables and plots as one page that loads nothing and runs nothing.
 func HTML(w io.Writer, a stats.Analysis) error {
-	figures := map[string][]summary.Figure{}
+	figures := map[string][]display.Figure{}
 	for _, p := range Plots(a) {
 		var svg bytes.Buffer
 		if err := p.SVG(&svg); err != nil {
 			return err
 		}
 		source := template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes()))
-		figures[p.Section] = append(figures[p.Section], summary.Figure{Title: p.Title, Source: source})
+		figures[p.Section] = append(figures[p.Section], display.Figure{Title: p.Title, Source: source})
 	}
 	sections := summary.Of(a)
 	for i, s := range sections {
 		sections[i].Figures = figures[s.Title]
 	}
-	t, err := template.New("").Parse(summary.Templates + page)
+	t, err := template.New("").Parse(display.Templates + page)
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, map[string]any{"Style": template.CSS(summary.Style), "Sections": sections, "Closing": closing(a)})
+	return t.Execute(w, map[string]any{"Style": template.CSS(display.Style), "Sections": sections, "Closing": closing(a)})
 }

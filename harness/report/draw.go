@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/agentrt-go/agentrt/internal/summary"
+	"github.com/agentrt-go/agentrt/internal/display"
 )
 
 const (
@@ -63,7 +63,7 @@ func (s series) glyph() draw.GlyphStyle {
 	return draw.GlyphStyle{Color: color.RGBA{uint8(rgb >> 16), uint8(rgb >> 8), uint8(rgb), 255}, Radius: 3.5, Shape: shapes[s.style%len(shapes)]}
 }
 
-func (s series) name() string { return text.Snip(summary.Plain(s.label), 28, "...") }
+func (s series) name() string { return text.Snip(display.Plain(s.label), 28, "...") }
 
 func (p Plot) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 	g := plot.New()

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentrt-go/agentrt/harness/internal/summary"
 	"github.com/agentrt-go/agentrt/harness/stats"
-	"github.com/agentrt-go/agentrt/internal/summary"
 )
 
 // A Plot is one figure, which is drawn when it is written.

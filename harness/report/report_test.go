@@ -15,7 +15,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/harness/stats"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 func load(t *testing.T, path string) (stats.Data, stats.Analysis) {

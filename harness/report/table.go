@@ -12,8 +12,9 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/agentrt-go/agentrt/harness/internal/summary"
 	"github.com/agentrt-go/agentrt/harness/stats"
-	"github.com/agentrt-go/agentrt/internal/summary"
+	"github.com/agentrt-go/agentrt/internal/display"
 )
 
 const (
@@ -32,7 +33,7 @@ func terminal(w io.Writer, a stats.Analysis, full bool) error {
 	var out strings.Builder
 	paragraph := func(mark, words string) {
 		indent := strings.Repeat(" ", len(mark))
-		for line := range strings.Lines(text.WrapSoft(summary.Plain(words), width-len(mark))) {
+		for line := range strings.Lines(text.WrapSoft(display.Plain(words), width-len(mark))) {
 			out.WriteString(mark + strings.TrimRight(line, " \n") + "\n")
 			mark = indent
 		}
@@ -79,7 +80,7 @@ func closing(a stats.Analysis) []string {
 	if len(a.Rows) == 0 {
 		return []string{noResults}
 	}
-	return slices.Concat([]string{summary.Legend}, a.Licences)
+	return slices.Concat([]string{display.Legend}, a.Licences)
 }
 
 // newTable aligns labels left and figures right, after escaping each cell.
@@ -108,7 +109,7 @@ func newTable(t summary.Table, escape func(string) string, labelWidth int) table
 // terminalTable narrows the labels until the table fits, if they can give up that much.
 func terminalTable(t summary.Table) (rendered string) {
 	for labels := labelWidth; labels >= labelWidth/2; labels-- {
-		w := newTable(t, summary.Plain, labels)
+		w := newTable(t, display.Plain, labels)
 		w.Style().Options = table.Options{SeparateHeader: true}
 		w.SuppressTrailingSpaces()
 		if rendered = w.Render() + "\n"; text.LongestLineLen(rendered) <= width {

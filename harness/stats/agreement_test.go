@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/harness/results"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 func TestSuccessDifferenceAndScoreAgreeWhateverIsMissing(t *testing.T) {

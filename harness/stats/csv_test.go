@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 const (

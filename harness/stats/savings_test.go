@@ -10,7 +10,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/results"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 // taking returns an arm, with a memory that cost $1, whose every measure follows its steps on task i.

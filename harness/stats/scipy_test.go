@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/harness/results"
-	"github.com/agentrt-go/agentrt/internal/testenv"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 func TestAgreesWithSciPy(t *testing.T) {

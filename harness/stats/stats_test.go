@@ -11,8 +11,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testenv"
-	"github.com/agentrt-go/agentrt/internal/testruns"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 func trials(method string, outcomes ...string) testruns.Arm {

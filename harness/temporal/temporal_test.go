@@ -23,7 +23,7 @@ import (
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
-// The tests on a real server are in internal/e2e. These need none.
+// The tests on a real server are in e2e. These need none.
 
 func TestTLSAndTheAPIKeyComeFromTemporalsVariables(t *testing.T) {
 	sent := make(chan string, 100)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/shlex"
 
-	"github.com/agentrt-go/agentrt/internal/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
 )
 
 // pages returns the manual's text, by absolute path.

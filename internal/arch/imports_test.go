@@ -3,6 +3,7 @@ package arch_test
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,31 @@ func TestImportsPointOneWay(t *testing.T) {
 			vendor := slices.ContainsFunc([]string{"docker", "moby", "openai", "go-github", "temporal", "urfave", "modelcontextprotocol"}, func(name string) bool { return strings.Contains(dep, name) })
 			if standard := !strings.Contains(strings.Split(dep, "/")[0], ".") && top(dep) == ""; vendor || core == "/agent" && !standard {
 				t.Errorf("%s links %s", core, dep)
+			}
+		}
+	}
+}
+
+func TestEachFolderHoldsOnlyWhatItIsFor(t *testing.T) {
+	under := func(pkg string, dirs ...string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(pkg+"/", dir+"/") })
+	}
+	for pkg, linked := range dependencies(t) {
+		if !under(pkg, "/agent", "/sandbox", "/envs", "/memory", "/harness", "/prompts", "/cmd/agentrt", "/cmd/cli", "/cmd/internal", "/internal", "/examples", "/e2e", "/bench") {
+			t.Errorf("%s is in no folder that docs/architecture.md describes", pkg)
+		}
+		if under(pkg, "/internal") && strings.HasPrefix(path.Base(pkg), "test") && !under(pkg, "/internal/test") {
+			t.Errorf("%s is test support, which belongs under internal/test", pkg)
+		}
+		for _, dep := range linked {
+			switch {
+			case !strings.HasPrefix(dep, "/"):
+			case under(dep, "/e2e", "/bench", "/examples"):
+				t.Errorf("%s links %s, which is not a library", pkg, dep)
+			case under(dep, "/internal/test") && !under(pkg, "/internal/test", "/bench"):
+				t.Errorf("%s links the test support in %s", pkg, dep)
+			case under(pkg, "/internal") && !under(pkg, "/internal/test") && !under(dep, "/internal"):
+				t.Errorf("%s links %s, but the libraries in internal may link no package of the product", pkg, dep)
 			}
 		}
 	}

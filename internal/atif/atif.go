@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/agentrt-go/agentrt/agent"
 )
 
 // Version is what is written. 1.8 adds only audio, and readers that list versions may not know it.
@@ -148,11 +146,11 @@ func (s Step) check(id int) error {
 	switch {
 	case s.ID != id:
 		return fmt.Errorf("its step_id is %d and should be %d, so a step is missing or out of order", s.ID, id)
-	case roles[s.Source] == "":
+	case !slices.Contains([]string{"system", "user", SourceAgent}, s.Source):
 		return fmt.Errorf("its source is %.40q, and must be system, user or agent", s.Source)
 	case s.Message == nil:
 		return errors.New("it has no message")
-	case s.Source != sourceAgent && len(s.Calls) > 0:
+	case s.Source != SourceAgent && len(s.Calls) > 0:
 		return errors.New("only an agent's step may have tool_calls")
 	}
 	ids := map[string]bool{"": true}
@@ -161,46 +159,29 @@ func (s Step) check(id int) error {
 			return fmt.Errorf("the call %.40q needs a function_name, and arguments that are an object", c.ID)
 		}
 	}
-	if i := slices.IndexFunc(s.results(), func(r Result) bool { return !ids[r.CallID] }); i >= 0 {
-		return fmt.Errorf("its source_call_id %.40q matches none of its calls", s.results()[i].CallID)
+	if i := slices.IndexFunc(s.Results(), func(r Result) bool { return !ids[r.CallID] }); i >= 0 {
+		return fmt.Errorf("its source_call_id %.40q matches none of its calls", s.Results()[i].CallID)
 	}
 	return nil
 }
 
-func (s Step) results() []Result {
+// Results returns what the step got back, if anything.
+func (s Step) Results() []Result {
 	if s.Observation == nil {
 		return nil
 	}
 	return s.Observation.Results
 }
 
-const sourceAgent = "agent"
+// SourceAgent is the Source of a step that the agent took.
+const SourceAgent = "agent"
 
-var roles = map[string]agent.Role{"system": agent.RoleSystem, "user": agent.RoleUser, sourceAgent: agent.RoleAssistant}
+// AgentName is the agent's name in the documents that agentrt writes.
+const AgentName = "agentrt"
 
-// Messages returns the conversation of a parsed Trajectory, without its subagents' own. If agentrt
-// wrote it, whatever a method added is left out.
-func (t Trajectory) Messages() (messages []agent.Message) {
-	ours := t.Agent.Name == agentName
-	for _, s := range t.Steps {
-		if ours && s.Extra[keyInjected] == true {
-			continue
-		}
-		m := agent.Message{Role: roles[s.Source], Text: string(*s.Message), Reasoning: s.Reasoning}
-		if plain, ok := s.Extra[keyPlain].(string); ok && ours {
-			m.Text = plain
-		}
-		for _, c := range s.Calls {
-			m.Calls = append(m.Calls, agent.Call{ID: c.ID, Name: c.Name, Arguments: string(c.Arguments)})
-		}
-		messages = append(messages, m)
-		for _, r := range s.results() {
-			// A terminal's agent sends several commands and sees one screen, which follows the last.
-			if r.CallID == "" && len(s.Calls) > 0 {
-				r.CallID = s.Calls[len(s.Calls)-1].ID
-			}
-			messages = append(messages, agent.Message{Role: agent.RoleTool, CallID: r.CallID, Text: string(r.Content), IsError: r.Extra[keyError] == true})
-		}
-	}
-	return messages
-}
+// Our own keys in extra.
+const (
+	KeyInjected = "injected"       // a user step that is a nudge or a method's note
+	KeyPlain    = "without_advice" // what a step would have said with no memory
+	KeyError    = "is_error"
+)

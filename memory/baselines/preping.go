@@ -8,8 +8,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
 const topScore = 5
@@ -86,17 +86,17 @@ func (b preping) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 // cycle has tasks proposed, attempted side by side with the playbook as it stands, validated and
 // learnt from. It adds to brief what the next proposer should know.
 func (b preping) cycle(ctx context.Context, w *workbench, brief *commission) error {
-	mark := func(key string, input any) lasting.Mark {
-		return lasting.Mark{Journal: w, Key: key, Input: []any{input, w.Prompts.Digest("preping")}}
+	mark := func(key string, input any) giveup.Mark {
+		return giveup.Mark{Journal: w, Key: key, Input: []any{input, w.Prompts.Digest("preping")}}
 	}
-	tasks, err := lasting.Try(ctx, mark(brief.key(), brief), func() ([]envs.Task, error) { return propose(ctx, w, *brief) })
+	tasks, err := giveup.Try(ctx, mark(brief.key(), brief), func() ([]envs.Task, error) { return propose(ctx, w, *brief) })
 	if err != nil {
 		return w.tolerate(fmt.Sprintf("Cycle %d", brief.Cycle), err)
 	}
 	episodes := make([]memory.Episode, len(tasks))
 	validations, err := memory.Wave(len(tasks), func(i int) (v validation, err error) {
 		key := "preping/" + tasks[i].ID
-		episodes[i], err = lasting.Try(ctx, mark(key, []any{tasks[i], w.draft.Lessons}), func() (memory.Episode, error) {
+		episodes[i], err = giveup.Try(ctx, mark(key, []any{tasks[i], w.draft.Lessons}), func() (memory.Episode, error) {
 			return w.attempt(ctx, key, tasks[i], "preping/advice", w.draft.Lessons)
 		})
 		if err == nil {

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
 // A workbench is one build: a Lab, and the Draft that is being made in it.
@@ -47,7 +47,7 @@ func (w *workbench) question(key, role, prompt string, data values, episodes ...
 // the build go on. It returns any other: a memory with an outage's holes would understate its method.
 // It is safe for concurrent use.
 func (w *workbench) tolerate(what string, err error) error {
-	if !lasting.Is(err) {
+	if !giveup.Permanent(err) {
 		return err
 	}
 	w.mu.Lock()

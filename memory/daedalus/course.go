@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
-	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
 // A course is a series of tasks, self-set or given, and what has come of those that are done.
@@ -42,7 +42,7 @@ func (l Learning) shape() Learning {
 func wave[T any](ctx context.Context, c *course, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
 	first, size := c.done+1, min(c.Wave, c.total-c.done)
 	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
-	mark := func(i int) lasting.Mark { return lasting.Mark{Journal: c.lab, Key: key(first + i), Input: input} }
+	mark := func(i int) giveup.Mark { return giveup.Mark{Journal: c.lab, Key: key(first + i), Input: input} }
 	errs, givenUp := make([]error, size), make([]bool, size)
 	results, _ := memory.Wave(size, func(i int) (result T, _ error) {
 		if givenUp[i] = mark(i).GivenUp(ctx) != nil; !givenUp[i] {
@@ -50,10 +50,10 @@ func wave[T any](ctx context.Context, c *course, key func(int) string, shape any
 		}
 		return result, nil
 	})
-	hopeless := (size > 1 || c.done == 0) && !slices.ContainsFunc(errs, func(err error) bool { return !lasting.Is(err) })
+	hopeless := (size > 1 || c.done == 0) && !slices.ContainsFunc(errs, func(err error) bool { return !giveup.Permanent(err) })
 	for i, err := range errs {
 		name := fmt.Sprintf("%s task %d", c.kind, first+i)
-		if lasting.Is(err) && !hopeless {
+		if giveup.Permanent(err) && !hopeless {
 			err, givenUp[i] = mark(i).GiveUp(ctx, err), true
 		}
 		switch {
@@ -134,7 +134,7 @@ func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
 	c.report("%s; consolidating", c.status())
 	bank, err := c.consolidate(ctx, raw)
 	switch {
-	case lasting.Is(err):
+	case giveup.Permanent(err):
 		return nil, fmt.Errorf("consolidating: %w; the practice is kept, so repeat the command with --build consolidation=FORM, for another of %s, %s, %s and %s",
 			err, mergeAll, mergeByPools, mergeDedup, mergeNone)
 	case err != nil:

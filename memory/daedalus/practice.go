@@ -10,8 +10,8 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/lasting"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
 // A practice is one practice task, with every version of it that was attempted.
@@ -148,7 +148,7 @@ func (b *build) study(ctx context.Context, key string, p proposal) (study, error
 	if t.Cause == "spec_defect" {
 		s.verdict = faulty
 	}
-	if lasting.Is(err) { // it stays too hard, as it would with no triage
+	if giveup.Permanent(err) { // it stays too hard, as it would with no triage
 		return s, nil
 	}
 	return s, err
@@ -185,7 +185,7 @@ func (b *build) rewriteGuidelines(ctx context.Context, p practice) error {
 	if len(list) > 0 {
 		b.guidelines = list
 	}
-	if lasting.Is(err) {
+	if giveup.Permanent(err) {
 		b.notes = append(b.notes, fmt.Sprintf("The guidelines were not rewritten after practice task %d, as the model refused the request.", p.number))
 		return nil
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/judge"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/judge"
 )
 
 // proof is the part of a submission that is the same in every env.

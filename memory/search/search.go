@@ -23,7 +23,7 @@ const (
 	// Near-duplicates share at least this much of their pairs of adjacent words.
 	alike = 0.8
 	// The best matches vote for their topics, and a unanimous vote is worth as much as the best match.
-	// This was chosen on the tuning split of internal/bench/ranking.
+	// This was chosen on the tuning split of bench/ranking.
 	voters = 20
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
 	"github.com/agentrt-go/agentrt/sandbox"
 	"github.com/agentrt-go/agentrt/sandbox/bwrap"
 )

@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/testbox"
-	"github.com/agentrt-go/agentrt/internal/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/sandbox"
 	"github.com/agentrt-go/agentrt/sandbox/docker"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agentrt-go/agentrt/internal/testgames"
+	"github.com/agentrt-go/agentrt/internal/test/testgames"
 )
 
 var study = testgames.Game{

@@ -13,7 +13,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
-	"github.com/agentrt-go/agentrt/internal/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testbox"
 )
 
 const seeds = 20

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/envs/tau2/internal/py"
-	"github.com/agentrt-go/agentrt/internal/testretail"
+	"github.com/agentrt-go/agentrt/internal/test/testretail"
 )
 
 func small(t testing.TB) *Store {
