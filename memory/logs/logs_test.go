@@ -188,22 +188,19 @@ func TestVersionsAddOnlyWhatIsNew(t *testing.T) {
 		}
 		return reply, nil
 	})}
-	dir := filepath.Join(t.TempDir(), "m")
+	var parent *memory.Memory
 	add := func(files map[string]string) (*Import, *memory.Memory) {
-		parent, next, err := Newest(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
 		im, err := Prepare(read(t, files), parent, true)
 		if err != nil {
 			t.Fatal(err)
 		} else if err := im.Compile(t.Context(), &memory.Lab{Journal: direct{model: model}}); err != nil {
 			t.Fatal(err)
 		}
-		m, err := im.Draft.Save(next)
+		m, err := im.Draft.Save(filepath.Join(t.TempDir(), "m"))
 		if err != nil {
 			t.Fatal(err)
 		}
+		parent = m
 		return im, m
 	}
 	add(map[string]string{"a.json": simulations})
@@ -212,7 +209,7 @@ func TestVersionsAddOnlyWhatIsNew(t *testing.T) {
 		t.Errorf("%d known, %d calls, %+v", im.Known, len(model.Requests()), second)
 	}
 	im, third := add(map[string]string{"a.json": strings.Replace(simulations, "1.0", "0.0", 1), "b.json": strings.Replace(talk, "List", "baffling", 1)})
-	if len(im.Problems) != 2 || len(third.Episodes) != 2 || third.Parent != second.Digest || filepath.Base(third.Dir) != "m-v3" {
+	if len(im.Problems) != 2 || len(third.Episodes) != 2 || third.Parent != second.Digest {
 		t.Errorf("%q, %+v", im.Problems, third)
 	}
 }
