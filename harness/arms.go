@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -17,25 +18,25 @@ import (
 
 const maxTrials = 1000
 
-// An arm is an Arm, resolved.
+// An arm is an [Arm] whose method, models and memory have been looked up and checked.
 type arm struct {
 	Arm
 	method memory.Method // with the arm's settings applied
 	advise json.RawMessage
 	needs  memory.Needs
-	models map[string]Model
+	models map[string]clients.Model
 	trials []int
 	given  *memory.Memory // if the user supplied one
 	build  *build         // otherwise, if it has a memory
 }
 
-// A build is how an arm's memory is made.
+// A build says how an arm's memory is made.
 type build struct {
 	builder  memory.Builder
 	plan     memory.Plan
 	training selection
 	practice []envs.Task
-	models   map[string]Model
+	models   map[string]clients.Model
 	recipe   recipe
 }
 
@@ -54,43 +55,43 @@ type recipe struct {
 	Revision   int                      `json:"revision,omitempty"`
 }
 
-func (p *plan) addArms(ctx context.Context, part *part) error {
+func (p *plan) addArms(ctx context.Context, comp *comparison) error {
 	if p.purpose == toStudy {
-		part.Arms = []Arm{{Method: results.Baseline}}
+		comp.Arms = []Arm{{Method: results.Baseline}}
 	}
-	for _, config := range part.Arms {
-		a, err := p.resolveArm(ctx, part, config)
+	for _, config := range comp.Arms {
+		a, err := p.resolveArm(ctx, comp, config)
 		if err != nil {
 			return err
 		}
-		if part.arm(a.Label) != nil {
+		if comp.arm(a.Label) != nil {
 			return input.Errorf("two arms are labelled %q: give each a label of its own", a.Label)
 		}
-		part.arms = append(part.arms, a)
+		comp.arms = append(comp.arms, a)
 	}
-	if len(part.arms) == 0 {
+	if len(comp.arms) == 0 {
 		return input.Errorf("no method is named: give --method")
 	}
-	for _, a := range part.arms {
+	for _, a := range comp.arms {
 		if a.MemoryOf != "" {
-			owner := part.arm(a.MemoryOf)
+			owner := comp.arm(a.MemoryOf)
 			if owner == nil || owner.MemoryOf != "" || owner.build == nil && owner.given == nil {
 				return input.Errorf("arm %s: memory_of must be the label of an arm that has a memory of its own, and %q is not", a.Label, a.MemoryOf)
 			}
 			a.build, a.given = owner.build, owner.given
 		}
-		if err := part.checkSeen(a, a.sources()); err != nil {
+		if err := comp.checkSeen(a, a.sources()); err != nil {
 			return err
 		}
-		if err := p.checkFit(ctx, part, a, a.given); err != nil {
+		if err := p.checkFit(ctx, comp, a, a.given); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (part *part) arm(label string) *arm {
-	for _, a := range part.arms {
+func (comp *comparison) arm(label string) *arm {
+	for _, a := range comp.arms {
 		if a.Label == label {
 			return a
 		}
@@ -98,13 +99,13 @@ func (part *part) arm(label string) *arm {
 	return nil
 }
 
-func (p *plan) resolveArm(ctx context.Context, part *part, config Arm) (a *arm, err error) {
+func (p *plan) resolveArm(ctx context.Context, comp *comparison, config Arm) (a *arm, err error) {
 	a = &arm{Arm: config}
 	if a.method, err = p.rt.Method(config.Method); err != nil {
 		return nil, err
 	}
 	a.Method, a.Label = a.method.Name, cmp.Or(a.Label, a.method.Name)
-	if a.models, err = p.models.resolve(part.Models, config.Models); err != nil {
+	if a.models, err = p.resolveModels(comp.Models, config.Models); err != nil {
 		return nil, err
 	}
 	if a.Trials < 0 || a.Trials > maxTrials {
@@ -113,26 +114,26 @@ func (p *plan) resolveArm(ctx context.Context, part *part, config Arm) (a *arm, 
 	if a.MemoryTokens < 0 {
 		return nil, input.Errorf("arm %s: memory_tokens cannot be negative; 0 means no bound", a.Label)
 	}
-	for trial := range cmp.Or(a.Trials, part.Trials, 1) {
+	for trial := range cmp.Or(a.Trials, comp.Trials, 1) {
 		a.trials = append(a.trials, trial)
 	}
 	if a.Untested {
 		a.trials = nil
-	} else if part.Trial != nil {
-		a.trials = []int{*part.Trial}
+	} else if comp.Trial != nil {
+		a.trials = []int{*comp.Trial}
 	}
-	if err := p.resolveMethod(ctx, part, a); err != nil {
+	if err := p.resolveMethod(ctx, comp, a); err != nil {
 		return nil, input.Errorf("%s: %w", a.Label, err)
 	}
 	return a, nil
 }
 
-func (p *plan) resolveMethod(ctx context.Context, part *part, a *arm) (err error) {
+func (p *plan) resolveMethod(ctx context.Context, comp *comparison, a *arm) (err error) {
 	if a.method.Advisor, a.advise, err = configure(a.method.Advisor, a.Advise); err != nil {
 		return err
 	}
 	if planner, ok := a.method.Advisor.(memory.Planner); ok {
-		if a.needs, err = planner.Needs(part.typicalTurns()); err != nil {
+		if a.needs, err = planner.Needs(comp.typicalTurns()); err != nil {
 			return err
 		}
 	}
@@ -148,23 +149,23 @@ func (p *plan) resolveMethod(ctx context.Context, part *part, a *arm) (err error
 		if a.given, err = memory.Open(a.Memory); err == nil && len(a.given.Lessons) == 0 {
 			err = fmt.Errorf("the memory %s has no lessons", a.Memory)
 		}
-		if err == nil && a.given.Env != "" && a.given.Env != part.info.Name {
-			p.rt.warn("the memory %s was built on %s, and is used on %s", a.Memory, a.given.Env, part.info.Name)
+		if err == nil && a.given.Env != "" && a.given.Env != comp.info.Name {
+			p.rt.warn("the memory %s was built on %s, and is used on %s", a.Memory, a.given.Env, comp.info.Name)
 		}
 		if err == nil {
-			err = p.warnOfOtherOptions(ctx, part, a.Memory, a.given)
+			err = p.warnOfOtherOptions(ctx, comp, a.Memory, a.given)
 		}
 		return err
 	case a.method.Builder == nil:
 		return fmt.Errorf("it builds no memory of its own: give --memory")
-	case !isModel(a.models[memory.RoleAux].Name):
-		return fmt.Errorf("building a memory takes a model, and %w: give --aux-model or --memory", errNoModel)
+	case !clients.IsModel(a.models[memory.RoleAux].Name):
+		return fmt.Errorf("building a memory takes a model, and %w: give --aux-model or --memory", clients.ErrNoModel)
 	}
-	a.build, err = p.resolveBuild(ctx, part, a)
+	a.build, err = p.resolveBuild(ctx, comp, a)
 	return err
 }
 
-func (p *plan) resolveBuild(ctx context.Context, part *part, a *arm) (b *build, err error) {
+func (p *plan) resolveBuild(ctx context.Context, comp *comparison, a *arm) (b *build, err error) {
 	b = &build{models: a.models, recipe: recipe{Revision: revision}}
 	if b.builder, b.recipe.Settings, err = configure(a.method.Builder, a.Build); err != nil {
 		return nil, err
@@ -172,23 +173,23 @@ func (p *plan) resolveBuild(ctx context.Context, part *part, a *arm) (b *build, 
 	if b.plan, err = b.builder.Plan(0); err != nil {
 		return nil, err
 	}
-	practicer, practises := part.env.(envs.Practicer)
+	practicer, practises := comp.env.(envs.Practicer)
 	switch {
 	case !b.plan.Practice:
-		if b.training, err = part.training(ctx); err == nil {
+		if b.training, err = comp.training(ctx); err == nil {
 			b.plan, err = b.builder.Plan(len(b.training.tasks))
-			b.recipe.TrainLimit = part.TrainLimit
+			b.recipe.TrainLimit = comp.TrainLimit
 		}
-	case part.absent != nil:
+	case comp.absent != nil:
 	case practises:
 		b.practice, err = practicer.Practice(ctx)
 	}
-	if err == nil && b.plan.Practice && part.absent == nil && len(b.practice) == 0 {
-		err = fmt.Errorf("%s has no practice worlds; daedalus-curated runs the same loop on its training tasks", part.info.Name)
+	if err == nil && b.plan.Practice && comp.absent == nil && len(b.practice) == 0 {
+		err = fmt.Errorf("%s has no practice worlds; daedalus-curated runs the same loop on its training tasks", comp.info.Name)
 	}
 	b.recipe.Builder, b.recipe.TrainTasks, b.recipe.Models = b.plan.Name, taskIDs(b.training.tasks), settingsOf(a.models, nil)
-	b.recipe.EnvVersion, b.recipe.EnvOptions, b.recipe.Limits, b.recipe.Seed = part.info.Version, part.source.Options, part.limits(), part.Seed
-	b.recipe.Prompts = promptDigests(part, append([]string{"episode", part.info.Name}, a.method.Prompts...)...)
+	b.recipe.EnvVersion, b.recipe.EnvOptions, b.recipe.Limits, b.recipe.Seed = comp.info.Version, comp.source.Options, comp.limits(), comp.Seed
+	b.recipe.Prompts = promptDigests(comp, append([]string{"episode", comp.info.Name}, a.method.Prompts...)...)
 	return b, err
 }
 
@@ -204,13 +205,13 @@ func (a *arm) sources() []string {
 }
 
 // seen returns the test tasks that are among a memory's sources.
-func (part *part) seen(a *arm, sources []string) map[string]bool {
+func (comp *comparison) seen(a *arm, sources []string) map[string]bool {
 	seen := map[string]bool{}
-	if part.foreign(a) {
+	if comp.foreign(a) {
 		return seen
 	}
 	sources = slices.Sorted(slices.Values(sources))
-	for _, t := range part.tasks {
+	for _, t := range comp.tasks {
 		if _, found := slices.BinarySearch(sources, t.ID); found {
 			seen[t.ID] = true
 		}
@@ -218,19 +219,20 @@ func (part *part) seen(a *arm, sources []string) map[string]bool {
 	return seen
 }
 
-// foreign reports whether the arm's memory was built on another env, whose ids mean nothing here.
-func (part *part) foreign(a *arm) bool {
-	return a.given != nil && a.given.Env != "" && a.given.Env != part.info.Name
+// foreign reports whether the arm's memory was built on another env, in which case its task ids cannot be
+// compared with this env's.
+func (comp *comparison) foreign(a *arm) bool {
+	return a.given != nil && a.given.Env != "" && a.given.Env != comp.info.Name
 }
 
-// twinsOf maps each task that has the answer of one of a memory's sources, and is not itself one,
-// to that source.
-func (part *part) twinsOf(a *arm, sources []string) map[string]string {
-	if part.foreign(a) {
+// twinsOf finds the tasks that have the same answer as one of a memory's source tasks, but are not sources
+// themselves. It maps each to that source.
+func (comp *comparison) twinsOf(a *arm, sources []string) map[string]string {
+	if comp.foreign(a) {
 		return nil
 	}
 	twins, isSource := map[string]string{}, func(id string) bool { return slices.Contains(sources, id) }
-	for _, group := range part.twins {
+	for _, group := range comp.twins {
 		source := slices.IndexFunc(group, isSource)
 		for _, id := range group {
 			if source >= 0 && !isSource(id) {
@@ -241,9 +243,9 @@ func (part *part) twinsOf(a *arm, sources []string) map[string]string {
 	return twins
 }
 
-func (part *part) checkSeen(a *arm, sources []string) error {
-	seen := slices.Sorted(maps.Keys(part.seen(a, sources)))
-	if len(seen) == 0 || part.AllowSeen {
+func (comp *comparison) checkSeen(a *arm, sources []string) error {
+	seen := slices.Sorted(maps.Keys(comp.seen(a, sources)))
+	if len(seen) == 0 || comp.AllowSeen {
 		return nil
 	}
 	return input.Errorf("%s: %d of the test tasks are among those that its memory is built from (%s), so its score would mean nothing: "+
@@ -251,27 +253,27 @@ func (part *part) checkSeen(a *arm, sources []string) error {
 }
 
 // treatment returns the arm's settings as run.json holds them.
-func (part *part) treatment(a *arm) results.Treatment {
+func (comp *comparison) treatment(a *arm) results.Treatment {
 	if a.method.Advisor == nil {
 		return results.Treatment{}
 	}
 	t := results.Treatment{
-		Advise: a.advise, Prompts: promptDigests(part, a.method.Prompts...), Similarity: cmp.Or(a.models[memory.RoleEmbed].Name, "bm25"),
+		Advise: a.advise, Prompts: promptDigests(comp, a.method.Prompts...), Similarity: cmp.Or(a.models[memory.RoleEmbed].Name, "bm25"),
 		AdviseModels: settingsOf(a.models, func(role string) bool { return role != memory.RoleAgent && role != memory.RoleUser && !isJudge(role) }),
 	}
 	if t.MemoryTokens = a.MemoryTokens; t.MemoryTokens > 0 {
-		maps.Copy(t.Prompts, promptDigests(part, "search"))
+		maps.Copy(t.Prompts, promptDigests(comp, "search"))
 	}
 	if a.given != nil {
 		t.GivenMemory = a.given.Digest
 		return t
 	}
 	r := a.build.recipe
-	t.Build, t.BuildModels, t.MemoryPerTrial = r.Settings, r.Models, part.MemoryPerTrial
+	t.Build, t.BuildModels, t.MemoryPerTrial = r.Settings, r.Models, comp.MemoryPerTrial
 	t.TrainSuite, t.TrainLimit, t.TrainTasks = a.build.training.suite.Name, r.TrainLimit, r.TrainTasks
 	return t
 }
 
-func (part *part) typicalTurns() int {
-	return min(cmp.Or(part.info.TypicalTurns, 15), part.limits().Turns)
+func (comp *comparison) typicalTurns() int {
+	return min(cmp.Or(comp.info.TypicalTurns, 15), comp.limits().Turns)
 }

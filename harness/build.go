@@ -11,136 +11,138 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
 // Build builds the memories of an experiment's arms, and tests nothing.
 func (rt *Runtime) Build(ctx context.Context, e Experiment) (Summary, error) {
-	return rt.within(ctx, e, toBuild, func(ctx context.Context, s *session) error {
-		if !slices.ContainsFunc(s.parts, func(p *part) bool { return len(p.orders()) > 0 }) {
+	return rt.withSession(ctx, e, toBuild, func(ctx context.Context, s *session) error {
+		if !slices.ContainsFunc(s.comparisons, func(p *comparison) bool { return len(p.builds()) > 0 }) {
 			return input.Errorf("none of these methods has a memory to build: name one with --method, such as wikitrace")
 		}
 		if err := s.storeRecipes(); err != nil {
 			return err
 		}
 		var empty error
-		for _, part := range s.parts {
-			memories, err := s.buildAll(ctx, part)
+		for _, comp := range s.comparisons {
+			memories, err := s.buildAll(ctx, comp)
 			if err != nil {
 				return err
 			}
-			empty = errors.Join(empty, s.dropEmpty(part, memories))
+			empty = errors.Join(empty, s.dropEmpty(comp, memories))
 		}
 		return empty
 	})
 }
 
-// Study lends a Lab on an experiment's first comparison, for paid work that is neither a build nor a
-// test, such as an audit. It has the run folder's journal, budget and resume, and writes no results.
-// The Lab has the training tasks, if the env has any; test has the test tasks, if the comparison
-// names a suite or tasks. A comparison with no env gives a Lab that can only call models.
+// Study gives work a Lab for an experiment's first comparison. It is for paid work that is neither a build
+// nor a test, such as an audit. The work uses the run folder's journal and budget, can be resumed, and
+// writes no results. The Lab has the training tasks, if the env has any. test has the test tasks, if the
+// comparison names a suite or tasks. If the comparison has no env, the Lab can only call models.
 func (rt *Runtime) Study(ctx context.Context, e Experiment, work func(ctx context.Context, lab *memory.Lab, test []envs.Task) error) (Summary, error) {
-	return rt.within(ctx, e, toStudy, func(ctx context.Context, s *session) error {
-		part := s.parts[0]
+	return rt.withSession(ctx, e, toStudy, func(ctx context.Context, s *session) error {
+		comp := s.comparisons[0]
 		var training selection
-		if part.env != nil {
+		if comp.env != nil {
 			var err error
-			if training, err = part.training(ctx); err != nil && part.TrainSuite != "" {
+			if training, err = comp.training(ctx); err != nil && comp.TrainSuite != "" {
 				return err
 			}
 		}
 		var test []envs.Task
-		for _, p := range s.parts {
+		for _, p := range s.comparisons {
 			test = append(test, p.tasks...)
 		}
-		lab, _ := s.lab(part, part.arms[0].models, training, 0)
+		lab, _ := s.lab(comp, comp.arms[0].models, training, 0)
 		s.report(func(p *Progress) { *p = Progress{Stage: "working"} })
 		return work(ctx, lab, test)
 	})
 }
 
-// An order is one memory to build.
-type order struct {
+// A memoryBuild is one memory to build, with the labels of the arms that use it.
+type memoryBuild struct {
 	*build
 	replica int
 	arms    []string
 }
 
 // name is the memory's folder name.
-func (o order) name() string {
-	name := fileName(o.recipe.Builder) + "-" + digestOf(o.recipe)[:8]
+func (o memoryBuild) name() string {
+	name := runfolder.FileName(o.recipe.Builder) + "-" + runfolder.Digest(o.recipe)[:8]
 	if o.replica > 0 {
 		name += fmt.Sprintf("-trial-%02d", o.replica)
 	}
 	return name
 }
 
-func (part *part) order(a *arm, trial int) order {
-	if !part.MemoryPerTrial {
+func (comp *comparison) memoryBuild(a *arm, trial int) memoryBuild {
+	if !comp.MemoryPerTrial {
 		trial = 0
 	}
-	return order{build: a.build, replica: trial}
+	return memoryBuild{build: a.build, replica: trial}
 }
 
-// orders lists the distinct memories that a part needs built.
-func (part *part) orders() (orders []order) {
+// builds lists the distinct memories that a comparison needs to have built.
+func (comp *comparison) builds() (builds []memoryBuild) {
 	at := map[string]int{}
-	for _, a := range part.arms {
+	for _, a := range comp.arms {
 		for _, trial := range a.trials {
 			if a.build == nil {
 				break
 			}
-			o := part.order(a, trial)
+			o := comp.memoryBuild(a, trial)
 			i, ok := at[o.name()]
 			if !ok {
-				i, at[o.name()], orders = len(orders), len(orders), append(orders, o)
+				i, at[o.name()], builds = len(builds), len(builds), append(builds, o)
 			}
-			if !slices.Contains(orders[i].arms, a.Label) {
-				orders[i].arms = append(orders[i].arms, a.Label)
+			if !slices.Contains(builds[i].arms, a.Label) {
+				builds[i].arms = append(builds[i].arms, a.Label)
 			}
 		}
 	}
-	return orders
+	return builds
 }
 
-// buildAll returns a part's memories by name. Different builders work side by side. Those of one
-// name take turns, in the order of their arms, because one may extend what another journaled.
-func (s *session) buildAll(ctx context.Context, part *part) (map[string]*memory.Memory, error) {
-	orders := part.orders()
+// buildAll builds a comparison's memories and returns them by name. Different builders run concurrently.
+// Builders with the same name run one after another, in the order of their arms, because one may extend
+// what another has journaled.
+func (s *session) buildAll(ctx context.Context, comp *comparison) (map[string]*memory.Memory, error) {
+	builds := comp.builds()
 	var queues [][]int
 	var names []string
-	for i, o := range orders {
-		q := slices.IndexFunc(queues, func(q []int) bool { return orders[q[0]].plan.Name == o.plan.Name && orders[q[0]].replica == o.replica })
+	for i, o := range builds {
+		q := slices.IndexFunc(queues, func(q []int) bool { return builds[q[0]].plan.Name == o.plan.Name && builds[q[0]].replica == o.replica })
 		if q < 0 {
 			q, queues = len(queues), append(queues, nil)
 		}
-		if queues[q] = append(queues[q], i); !slices.Contains(names, o.plan.Name) && !exists(s.memoryDir(part, o)) {
+		if queues[q] = append(queues[q], i); !slices.Contains(names, o.plan.Name) && !runfolder.Exists(s.memoryDir(comp, o)) {
 			names = append(names, o.plan.Name)
 		}
 	}
 	if len(names) > 0 {
 		s.report(func(p *Progress) {
-			*p = Progress{Stage: "building " + strings.Join(names, ", ") + " on " + part.info.Name}
+			*p = Progress{Stage: "building " + strings.Join(names, ", ") + " on " + comp.info.Name}
 		})
 	}
-	built := make([]*memory.Memory, len(orders))
+	built := make([]*memory.Memory, len(builds))
 	_, err := memory.Wave(len(queues), func(q int) (_ struct{}, err error) {
 		for _, i := range queues[q] {
-			if built[i], err = s.build(ctx, part, orders[i]); err != nil {
-				return struct{}{}, fmt.Errorf("building the memory of %s: %w", strings.Join(orders[i].arms, ", "), err)
+			if built[i], err = s.build(ctx, comp, builds[i]); err != nil {
+				return struct{}{}, fmt.Errorf("building the memory of %s: %w", strings.Join(builds[i].arms, ", "), err)
 			}
 		}
 		return struct{}{}, nil
 	})
 	memories := map[string]*memory.Memory{}
-	for i, o := range orders {
+	for i, o := range builds {
 		memories[o.name()] = built[i]
 		if built[i] == nil || slices.ContainsFunc(s.built, func(b Built) bool { return b.Dir == built[i].Dir }) {
 			continue
 		}
 		b := Built{Memory: built[i], Arms: o.arms}
-		if file := s.memoryDir(part, o) + taskFileExtension; exists(file) {
+		if file := s.memoryDir(comp, o) + taskFileExtension; runfolder.Exists(file) {
 			b.Generated = file
 		}
 		s.built = append(s.built, b)
@@ -150,41 +152,42 @@ func (s *session) buildAll(ctx context.Context, part *part) (map[string]*memory.
 
 const taskFileExtension = ".tasks.json"
 
-func (p *plan) memoryDir(part *part, o order) string {
-	return filepath.Join(p.Out, "memories", fileName(part.info.Name), o.name())
+func (p *plan) memoryDir(comp *comparison, o memoryBuild) string {
+	return filepath.Join(p.Out, "memories", runfolder.FileName(comp.info.Name), o.name())
 }
 
-func (s *session) build(ctx context.Context, part *part, o order) (*memory.Memory, error) {
-	dir := s.memoryDir(part, o)
-	if exists(dir) {
+func (s *session) build(ctx context.Context, comp *comparison, o memoryBuild) (*memory.Memory, error) {
+	dir := s.memoryDir(comp, o)
+	if runfolder.Exists(dir) {
 		return memory.Open(dir)
 	}
-	draft, journal, err := s.draft(ctx, part, o)
+	draft, journal, err := s.draft(ctx, comp, o)
 	if err != nil {
 		return nil, err
 	}
 	cost, solved := journal.totals()
-	draft.Builder, draft.Settings, draft.Env, draft.Cost = o.recipe.Builder, o.recipe.Settings, part.info.Name, cost
+	draft.Builder, draft.Settings, draft.Env, draft.Cost = o.recipe.Builder, o.recipe.Settings, comp.info.Name, cost
 	draft.Sources, draft.Models = slices.Concat(draft.Sources, solved, o.recipe.TrainTasks), map[string]string{}
 	for role, m := range o.models {
 		draft.Models[role] = m.Name
 	}
 	if len(draft.Generated) > 0 {
-		if err := writeJSON(dir+taskFileExtension, TaskFile{Env: part.info.Name, Tasks: draft.Generated}, "  "); err != nil {
+		if err := runfolder.WriteJSON(dir+taskFileExtension, TaskFile{Env: comp.info.Name, Tasks: draft.Generated}, "  "); err != nil {
 			return nil, err
 		}
 	}
 	return draft.Save(dir)
 }
 
-// draft runs a builder. A training task that the provider refuses, as a content filter will, would
-// block the build for good, so up to a tenth of them are left out, and the builder is run again.
-func (s *session) draft(ctx context.Context, part *part, o order) (*memory.Draft, *journal, error) {
+// draft runs a builder. If the provider refuses a training task, as a content filter may, the build could
+// never finish. So up to a tenth of the training tasks may be left out, and the builder is then run again
+// without them.
+func (s *session) draft(ctx context.Context, comp *comparison, o memoryBuild) (*memory.Draft, *journal, error) {
 	var notes []string
 	for training := o.training; ; {
-		lab, journal := s.lab(part, o.models, training, o.replica)
+		lab, journal := s.lab(comp, o.models, training, o.replica)
 		draft, err := o.builder.Build(ctx, lab)
-		if err == nil { // but a builder may have taken a stop for a result
+		if err == nil { // the context is checked too, in case the builder ignored that the run was stopped
 			draft.Notes = append(draft.Notes, notes...)
 			return draft, journal, context.Cause(ctx)
 		}
@@ -202,21 +205,21 @@ func (s *session) draft(ctx context.Context, part *part, o order) (*memory.Draft
 }
 
 // memoryOf returns the memory of one trial of an arm, or nil if it has none.
-func (part *part) memoryOf(a *arm, trial int, built map[string]*memory.Memory) *memory.Memory {
+func (comp *comparison) memoryOf(a *arm, trial int, built map[string]*memory.Memory) *memory.Memory {
 	if a.build == nil {
 		return a.given
 	}
-	return built[part.order(a, trial).name()]
+	return built[comp.memoryBuild(a, trial).name()]
 }
 
-// dropEmpty takes out the arms whose memory has no lessons, and names them in its error. Their
-// stored settings go too, so that the user is free to change them.
-func (s *session) dropEmpty(part *part, built map[string]*memory.Memory) (err error) {
-	part.arms = slices.DeleteFunc(part.arms, func(a *arm) bool {
+// dropEmpty removes the arms whose memory has no lessons, and names them in its error. It also removes
+// their stored settings, so that the user can change them.
+func (s *session) dropEmpty(comp *comparison, built map[string]*memory.Memory) (err error) {
+	comp.arms = slices.DeleteFunc(comp.arms, func(a *arm) bool {
 		for _, trial := range a.trials {
-			if m := part.memoryOf(a, trial, built); m != nil && len(m.Lessons) == 0 {
+			if m := comp.memoryOf(a, trial, built); m != nil && len(m.Lessons) == 0 {
 				why := cmp.Or(strings.Join(m.Notes[:min(len(m.Notes), 3)], "; "), "the builder gave no reason")
-				err = errors.Join(err, fmt.Errorf("%s was not run, because its memory has no lessons (%s): %s", a.Label, m.Dir, why), s.forget(part, a))
+				err = errors.Join(err, fmt.Errorf("%s was not run, because its memory has no lessons (%s): %s", a.Label, m.Dir, why), s.forget(comp, a))
 				return true
 			}
 		}

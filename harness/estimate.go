@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
 	"github.com/agentrt-go/agentrt/harness/internal/ledger"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -46,8 +47,8 @@ type CostRange struct {
 	High float64 `json:"high"`
 }
 
-// A habit is how freely models are assumed to spend tokens.
-type habit struct {
+// A usageProfile is a set of assumptions about how many tokens models use.
+type usageProfile struct {
 	turns           float64 // as a multiple of the env's typical number
 	growth          int     // tokens that each turn adds to the conversation
 	output          int     // tokens of an agent's reply
@@ -56,9 +57,9 @@ type habit struct {
 	callIn, callOut int     // tokens of a single request and its reply
 }
 
-func habits() (low, high habit) {
-	return habit{turns: 0.7, growth: 150, output: 60, cached: 0.85, advice: 1500, callIn: 3000, callOut: 400},
-		habit{turns: 1.5, growth: 500, output: 500, cached: 0.4, advice: 8000, callIn: 10000, callOut: 3000}
+func usageProfiles() (low, high usageProfile) {
+	return usageProfile{turns: 0.7, growth: 150, output: 60, cached: 0.85, advice: 1500, callIn: 3000, callOut: 400},
+		usageProfile{turns: 1.5, growth: 500, output: 500, cached: 0.4, advice: 8000, callIn: 10000, callOut: 3000}
 }
 
 // Estimate plans an experiment and prices it. It needs no key, no sandbox and no installed env, and
@@ -69,7 +70,7 @@ func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (
 	if err != nil {
 		return Estimate{}, err
 	}
-	totals, _, err := ledger.Read(filepath.Join(p.Out, "ledger.jsonl"))
+	totals, _, err := ledger.Read(p.folder.Ledger())
 	if err != nil {
 		return Estimate{}, err
 	}
@@ -83,16 +84,16 @@ func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (
 		estimate.Budget = new(p.budget())
 	}
 	counted := map[string]bool{}
-	for _, part := range p.parts {
-		for _, o := range part.orders() {
-			if dir := p.memoryDir(part, o); !counted[dir] && !exists(dir) {
+	for _, comp := range p.comparisons {
+		for _, o := range comp.builds() {
+			if dir := p.memoryDir(comp, o); !counted[dir] && !runfolder.Exists(dir) {
 				counted[dir] = true
-				estimate.add(p.estimateBuild(part, o))
+				estimate.add(p.estimateBuild(comp, o))
 			}
 		}
-		for _, a := range part.arms {
-			if !buildOnly && part.suite.Name != "" {
-				estimate.add(p.estimateArm(part, a))
+		for _, a := range comp.arms {
+			if !buildOnly && comp.suite.Name != "" {
+				estimate.add(p.estimateArm(comp, a))
 			}
 		}
 	}
@@ -112,13 +113,13 @@ func (p *plan) missing() []string {
 			said[err.Error()], missing = true, append(missing, err.Error())
 		}
 	}
-	for _, part := range p.parts {
-		add(part.absent)
-		for _, a := range part.arms {
+	for _, comp := range p.comparisons {
+		add(comp.absent)
+		for _, a := range comp.arms {
 			for _, role := range sortedKeys(a.models) {
-				if m := a.models[role]; isModel(m.Name) && p.Replay == nil {
-					l, _ := p.models.line(m) // planning connected it
-					add(p.models.refusal(m, l.Connection))
+				if m := a.models[role]; clients.IsModel(m.Name) && p.Replay == nil {
+					client, _ := p.clients.Client(m) // planning connected it
+					add(p.clients.Refusal(m, client.Connection))
 				}
 			}
 		}
@@ -126,12 +127,12 @@ func (p *plan) missing() []string {
 	return missing
 }
 
-// A tally adds up calls under one habit.
+// A tally adds up the calls and cost of some work under one usageProfile.
 type tally struct {
-	habit
+	usageProfile
 	plan     *plan
-	part     *part
-	models   map[string]Model
+	comp     *comparison
+	models   map[string]clients.Model
 	used     map[string]string
 	calls    int
 	cost     float64
@@ -141,14 +142,14 @@ type tally struct {
 // ask counts n calls of a role.
 func (t *tally) ask(role string, n int, usage agent.Usage) {
 	m := t.models[role]
-	if n == 0 || m.Name == "" || !isModel(m.Name) {
+	if n == 0 || m.Name == "" || !clients.IsModel(m.Name) {
 		return
 	}
 	t.calls, t.used[role] = t.calls+n, m.Name
-	if l, err := t.plan.models.line(m); err != nil || l.Price == nil {
-		t.unpriced = t.unpriced || role != memory.RoleEmbed // whose share is too small to void the estimate
+	if client, err := t.plan.clients.Client(m); err != nil || client.Price == nil {
+		t.unpriced = t.unpriced || role != memory.RoleEmbed // embeddings cost too little to make the whole estimate unknown
 	} else if t.plan.Replay == nil {
-		t.cost += float64(n) * l.Price.Cost(usage)
+		t.cost += float64(n) * client.Price.Cost(usage)
 	}
 }
 
@@ -162,37 +163,38 @@ func (t *tally) converse(role string, n, turns, prompt int) {
 }
 
 func (t *tally) episodes(n, advice int, judged bool) {
-	if !isModel(t.models[memory.RoleAgent].Name) {
+	if !clients.IsModel(t.models[memory.RoleAgent].Name) {
 		return
 	}
-	turns := max(min(int(float64(t.part.typicalTurns())*t.turns), t.part.limits().Turns), 1)
-	t.converse(memory.RoleAgent, n, turns, cmp.Or(t.part.info.TypicalPrompt, 1500)+advice)
-	if t.part.info.User {
+	turns := max(min(int(float64(t.comp.typicalTurns())*t.turns), t.comp.limits().Turns), 1)
+	t.converse(memory.RoleAgent, n, turns, cmp.Or(t.comp.info.TypicalPrompt, 1500)+advice)
+	if t.comp.info.User {
 		t.converse(memory.RoleUser, n, turns/2+1, 800)
 	}
-	if judged || t.part.info.Judge {
+	if judged || t.comp.info.Judge {
 		t.single(memory.RoleJudge, n)
 	}
 }
 
-// line prices work under both habits; pick chooses the matching end of a range.
-func (p *plan) line(part *part, models map[string]Model, work func(t *tally, pick func(memory.Range) int)) EstimateLine {
+// price estimates the cost of work under the low and the high usage profile. pick returns the matching end
+// of a range.
+func (p *plan) price(comp *comparison, models map[string]clients.Model, work func(t *tally, pick func(memory.Range) int)) EstimateLine {
 	used := map[string]string{}
-	low, high := &tally{plan: p, part: part, models: models, used: used}, &tally{plan: p, part: part, models: models, used: used}
-	low.habit, high.habit = habits()
+	low, high := &tally{plan: p, comp: comp, models: models, used: used}, &tally{plan: p, comp: comp, models: models, used: used}
+	low.usageProfile, high.usageProfile = usageProfiles()
 	work(low, func(r memory.Range) int { return r.Low })
 	work(high, func(r memory.Range) int { return r.High })
-	line := EstimateLine{Env: part.info.Name, Suite: part.suite.Name, Models: used, Calls: memory.Range{Low: low.calls, High: high.calls}}
+	line := EstimateLine{Env: comp.info.Name, Suite: comp.suite.Name, Models: used, Calls: memory.Range{Low: low.calls, High: high.calls}}
 	if !high.unpriced {
 		line.Cost = &CostRange{low.cost, high.cost}
 	}
 	return line
 }
 
-func (p *plan) estimateBuild(part *part, o order) EstimateLine {
-	line := p.line(part, o.models, func(t *tally, pick func(memory.Range) int) {
+func (p *plan) estimateBuild(comp *comparison, o memoryBuild) EstimateLine {
+	line := p.price(comp, o.models, func(t *tally, pick func(memory.Range) int) {
 		t.episodes(pick(o.plan.Episodes), 0, false)
-		t.converse(memory.RoleAux, pick(o.plan.Sessions), int(20*t.turns), cmp.Or(part.info.TypicalPrompt, 1500)+2000)
+		t.converse(memory.RoleAux, pick(o.plan.Sessions), int(20*t.turns), cmp.Or(comp.info.TypicalPrompt, 1500)+2000)
 		t.single(memory.RoleAux, pick(o.plan.Calls))
 	})
 	for role, m := range o.models {
@@ -204,27 +206,23 @@ func (p *plan) estimateBuild(part *part, o order) EstimateLine {
 	return line
 }
 
-func (p *plan) estimateArm(part *part, a *arm) EstimateLine {
+func (p *plan) estimateArm(comp *comparison, a *arm) EstimateLine {
 	n := 0
 	for _, trial := range a.trials {
-		done := map[string]bool{}
-		rows, _ := results.Trial{Dir: filepath.Join(p.Out, part.trialDir(a, trial))}.Rows() // what cannot be read counts as unplayed
-		for _, row := range rows {
-			done[row.Task] = row.Status == results.StatusOK
-		}
-		for _, task := range part.tasks {
+		done, _ := runfolder.Graded(results.Trial{Dir: p.folder.Path(comp.trialDir(a, trial))}) // what cannot be read counts as unplayed
+		for _, task := range comp.tasks {
 			if !done[task.ID] {
 				n++
 			}
 		}
 	}
-	line := p.line(part, a.models, func(t *tally, _ func(memory.Range) int) {
+	line := p.price(comp, a.models, func(t *tally, _ func(memory.Range) int) {
 		advice := 0
 		if a.method.Advisor != nil {
 			advice = min(t.advice, cmp.Or(a.MemoryTokens, t.advice))
 			t.ask(memory.RoleEmbed, n, agent.Usage{Input: t.growth})
 		}
-		t.episodes(n, advice, len(part.tasks) > 0 && len(part.tasks[0].Conditions) > 0)
+		t.episodes(n, advice, len(comp.tasks) > 0 && len(comp.tasks[0].Conditions) > 0)
 		t.single(servedBy(a.models, a.needs.Role), n*a.needs.Calls)
 	})
 	line.Arms, line.Episodes = []string{a.Label}, memory.Range{Low: n, High: n}
@@ -232,7 +230,7 @@ func (p *plan) estimateArm(part *part, a *arm) EstimateLine {
 }
 
 // servedBy returns the role whose model [memory.Models.For] gives for role.
-func servedBy(models map[string]Model, role string) string {
+func servedBy(models map[string]clients.Model, role string) string {
 	family, _, _ := strings.Cut(role, "-")
 	for _, name := range []string{role, family} {
 		if _, ok := models[name]; ok {
@@ -242,14 +240,14 @@ func servedBy(models map[string]Model, role string) string {
 	return memory.RoleAux
 }
 
-// forecast guesses what an episode costs, until some have finished.
-func (p *plan) forecast(part *part, models map[string]Model) *forecast {
-	line := p.line(part, models, func(t *tally, _ func(memory.Range) int) { t.episodes(1, 0, false) })
+// forecast returns a first guess of what an episode costs, for use until some have finished.
+func (p *plan) forecast(comp *comparison, models map[string]clients.Model) *forecast {
+	line := p.price(comp, models, func(t *tally, _ func(memory.Range) int) { t.episodes(1, 0, false) })
 	if line.Cost != nil {
 		return &forecast{guess: math.Sqrt(line.Cost.Low * line.Cost.High)}
 	}
-	if l, err := p.models.line(models[memory.RoleAgent]); err == nil && l.meter.Probe {
-		return &forecast{guess: 0.10} // a price that shows only on the bill
+	if client, err := p.clients.Client(models[memory.RoleAgent]); err == nil && client.Meter.Probe {
+		return &forecast{guess: 0.10} // the price is unknown until the first reply reports a cost
 	}
 	return &forecast{}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/retry"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
 	"github.com/agentrt-go/agentrt/harness/internal/remote"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/memory"
@@ -21,22 +22,23 @@ import (
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
-// Two names of a model need none: one plays the env's reference solution, and one does nothing.
+// ModelOracle and ModelNop run an episode without calling a model. The first plays the env's reference
+// solution, and the second does nothing.
 const (
-	ModelOracle = "oracle"
-	ModelNop    = "nop"
+	ModelOracle = clients.Oracle
+	ModelNop    = clients.Nop
 )
 
 const (
 	defaultBudget      = 10
 	defaultConcurrency = 4
-	defaultAttempts    = 9
 )
 
-// A Runtime is what experiments run on. Its methods do not change it.
+// A Runtime holds the envs, methods, sandbox and models that experiments can use. Its methods do not change
+// it.
 type Runtime struct {
 	Envs []envs.Kind
-	// Methods are offered beside no-memory, which is always there.
+	// Methods are the available methods, in addition to no-memory, which is always available.
 	Methods []memory.Method
 	// Backend runs the agent's shell. With none, the agent has only the env's tools.
 	Backend sandbox.Backend
@@ -59,27 +61,29 @@ type Runtime struct {
 type Connection struct {
 	Model    agent.Model
 	Embedder agent.Embedder
-	// Unusable, such as for a missing key, stops a run before it starts, but not a dry run or a replay.
+	// Unusable says why the model cannot be called, for example because its key is missing. It stops a run
+	// before the run starts, but it does not stop a dry run or a replay.
 	Unusable error
 
 	Price *agent.Price // nil if unknown
-	// Hosted says that calls cost money, and Billed that each reply says how much. A hosted model
-	// with neither a price nor a bill cannot be held to a budget, and is refused under one.
+	// Hosted says that calls cost money, and Billed that each reply reports its cost. If a hosted model has no
+	// price and does not report its cost, no budget can be kept, so it is refused when there is one.
 	Hosted, Billed bool
 	// Context is the model's window in tokens, or zero if unknown.
 	Context int
 }
 
-// An Experiment is one or more comparisons that share a folder, a budget and a pool.
+// An Experiment is one or more comparisons that share a folder, a budget and a limit on concurrency.
 type Experiment struct {
 	// Out is the run folder. Empty means "runs".
 	Out string
-	// Budget caps what the folder's ledger may reach, in US dollars. Nil means 10, and math.Inf(1) no cap.
+	// Budget is the most that may be spent in the run folder over all resumes, in US dollars. Nil means 10,
+	// and math.Inf(1) means no cap.
 	Budget *float64
 	// Concurrency is how many episodes and builders' calls run at once. Zero means 4, or 256 with Workers.
 	Concurrency int
-	// Retry says how a failed call is repeated. Here zero Attempts means 9, about a minute; the
-	// episode is then tried once more.
+	// Retry says how a failed model call is repeated. Here zero Attempts means 9, which takes about a minute.
+	// If they all fail, the whole episode is tried once more.
 	Retry retry.Config
 	// Replay, if not nil, is a run folder from which every model reply is taken.
 	Replay fs.FS
@@ -128,7 +132,8 @@ type Arm struct {
 	Build  json.RawMessage `json:"build,omitempty"`
 	Advise json.RawMessage `json:"advise,omitempty"`
 
-	// Memory is a folder to use in place of building one. MemoryOf uses that of the arm with this label.
+	// Memory is the folder of a memory to use instead of building one. MemoryOf is the label of another arm
+	// whose memory this arm uses.
 	Memory   string `json:"memory,omitempty"`
 	MemoryOf string `json:"memory_of,omitempty"`
 	// MemoryTokens, when positive, bounds what the method puts in the prompt, as package memory/search does.
@@ -136,9 +141,10 @@ type Arm struct {
 
 	// Models replace the comparison's, by role. The simulated user and the grader cannot be replaced.
 	Models map[string]Model `json:"models,omitempty"`
-	// Untested keeps an arm only for the sake of another's MemoryOf.
+	// Untested says that the arm plays no test episodes. It exists only so that another arm can name it in
+	// MemoryOf.
 	Untested bool `json:"untested,omitempty"`
-	// Trials replaces the comparison's.
+	// Trials, if not zero, replaces the comparison's number of trials.
 	Trials    int                 `json:"trials,omitempty"`
 	Published []results.Published `json:"published,omitempty"`
 }
@@ -147,12 +153,13 @@ type Arm struct {
 type Model struct {
 	results.Model
 	BaseURL string `json:"base_url,omitempty"`
-	// Price and Context replace what is known of the model.
+	// Price and Context, if set, replace the built-in price and context window of the model.
 	Price   *agent.Price `json:"price,omitempty"`
 	Context int          `json:"context,omitempty"`
 }
 
-// NewModel returns the Model of that name with no other settings. baseURL is empty for a provider's.
+// NewModel returns the Model of that name with no other settings. Leave baseURL empty for a model of a
+// known provider.
 func NewModel(name, baseURL string) Model {
 	return Model{Model: results.Model{Name: name}, BaseURL: baseURL}
 }
@@ -161,12 +168,13 @@ func NewModel(name, baseURL string) Model {
 type Progress struct {
 	// Stage is what is being done, such as "building wikitrace on ops".
 	Stage string
-	// Done counts the stage's finished episodes and calls, of Total, which is zero if unknown.
+	// Done counts the episodes and calls that the stage has finished. Total is how many it has in all, or zero
+	// if that is unknown.
 	Done, Total int
 	Errors      int
-	// Status is the builder's own account, if it gives one.
+	// Status is the builder's own description of its progress, if it gives one.
 	Status string
-	// Finished names what has just ended, if anything has, and how.
+	// Finished names the episode or call that has just ended, if any, and says how it ended.
 	Finished string
 	Spent    float64
 }
@@ -178,7 +186,7 @@ type Summary struct {
 	Bill     Bill
 }
 
-// Built is a memory that a run built or found built.
+// Built is a memory that a run built, or found already built in its folder.
 type Built struct {
 	*memory.Memory
 	Arms []string
@@ -194,7 +202,8 @@ type Bill struct {
 	Calls  int                `json:"calls"`
 	// Unpriced counts the calls whose cost is unknown, and so is not in Spent.
 	Unpriced int `json:"unpriced_calls"`
-	// CutOff counts calls whose answer never came. They may have been billed, for CutOffMost at most.
+	// CutOff counts calls whose answer never came. They may have been billed, and CutOffMost is the most that
+	// they can have cost.
 	CutOff     int     `json:"cut_off_calls"`
 	CutOffMost float64 `json:"cut_off_most_usd"`
 }

@@ -33,7 +33,7 @@ func (j *journal) watchTraining(attempt memory.Attempt) (end func(results.Result
 		return func(results.Result) {}
 	}
 	model := j.models[memory.RoleAgent].Name
-	stored, _ := j.s.watches.LoadOrStore([3]string{j.part.info.Name, j.training.suite.Name, model}, &headroomWatch{ended: map[string]results.Result{}})
+	stored, _ := j.s.watches.LoadOrStore([3]string{j.comp.info.Name, j.training.suite.Name, model}, &headroomWatch{ended: map[string]results.Result{}})
 	w := stored.(*headroomWatch)
 	if !w.begin(id) {
 		return func(results.Result) {}
@@ -42,10 +42,10 @@ func (j *journal) watchTraining(attempt memory.Attempt) (end func(results.Result
 		switch bound, passed, graded := w.end(id, result, len(tasks), j.training.suite.Floor); bound {
 		case headroom.Ceiling:
 			j.s.rt.warn("with no memory, %s passed %d of its first %d training tasks on %s. If the test tasks are as easy, it is at the ceiling, "+
-				"and a memory can save effort but cannot raise success: consider a harder suite or a weaker model", model, passed, graded, j.part.info.Name)
+				"and a memory can save effort but cannot raise success: consider a harder suite or a weaker model", model, passed, graded, j.comp.info.Name)
 		case headroom.Floor:
 			j.s.rt.warn("with no memory, %s passed %d of its first %d training tasks on %s. It may be at the floor, with few successes "+
-				"to learn from: read a transcript under %s, and consider higher limits or a stronger model", model, passed, graded, j.part.info.Name, j.s.desk.path(j.dir))
+				"to learn from: read a transcript under %s, and consider higher limits or a stronger model", model, passed, graded, j.comp.info.Name, j.s.folder.Path(j.dir))
 		}
 	}
 }
@@ -61,7 +61,8 @@ func (w *headroomWatch) begin(id string) bool {
 	return true
 }
 
-// end returns a bound the first time that the tasks ended so far, of total, show one.
+// end records a task's result. It returns the ceiling or the floor the first time that the results so far
+// show one. total is the number of training tasks.
 func (w *headroomWatch) end(id string, result results.Result, total int, idle float64) (bound string, passed, graded int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

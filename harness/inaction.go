@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
 	"github.com/agentrt-go/agentrt/harness/results"
 )
 
-// idleEpisodes is how many of a model's first episodes may fail with no action before the run stops.
+// idleEpisodes is how many of a model's first episodes must fail without any tool call for the run to stop.
 const idleEpisodes = 3
 
 // An inactionWatch notices a model that never calls a tool. That is nearly always a server that does
@@ -24,11 +25,12 @@ type activity struct {
 	text  bool // the user has been told that it writes calls as text
 }
 
-// watchModels notes which models the folder already knows, before any is called.
+// watchModels notes which models have already answered in this run folder. It runs before any model is
+// called.
 func (s *session) watchModels() {
 	s.inaction.models = map[string]*activity{}
-	for _, part := range s.parts {
-		for _, a := range part.arms {
+	for _, comp := range s.comparisons {
+		for _, a := range comp.arms {
 			for _, m := range a.models {
 				s.inaction.models[m.Name] = &activity{known: s.ledger.Answered(m.Name)}
 			}
@@ -36,13 +38,13 @@ func (s *session) watchModels() {
 	}
 }
 
-// noteActions counts a finished episode of model. It stops the run if the model's first episodes all
-// failed with no action. A repeated command only warns, so that the user can insist.
+// noteActions counts a finished episode of model. It stops the run if the model's first episodes all failed
+// without a tool call. When the command is repeated it only warns, so that the user can choose to go on.
 func (s *session) noteActions(model string, result results.Result) {
 	s.inaction.mu.Lock()
 	defer s.inaction.mu.Unlock()
 	a := s.inaction.models[model]
-	if a == nil || !isModel(model) {
+	if a == nil || !clients.IsModel(model) {
 		return
 	}
 	if result.TextCalls > 0 && !a.text {
@@ -53,12 +55,12 @@ func (s *session) noteActions(model string, result results.Result) {
 		return
 	}
 	if a.idle++; a.idle == idleEpisodes && !a.known {
-		s.stop(fmt.Errorf("stopped before more is spent: %s\nOnce that is mended, choose another --out, as these episodes are graded. "+
+		s.stop(fmt.Errorf("stopped before more is spent: %s\nOnce that is fixed, choose another --out, because these episodes have already been graded. "+
 			"If the model really chooses not to act, repeat the command to go on", noAction(model, a.idle)))
 	}
 }
 
-// warnOfInaction names the models that never acted in a run that was too short to be stopped.
+// warnOfInaction warns of each model that never called a tool, unless the run was already stopped for that.
 func (s *session) warnOfInaction() {
 	for _, model := range sortedKeys(s.inaction.models) {
 		if a := s.inaction.models[model]; !a.acted && a.idle > 0 && (a.known || a.idle < idleEpisodes) {

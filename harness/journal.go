@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,16 +16,20 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/ask"
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
+	"github.com/agentrt-go/agentrt/harness/internal/ledger"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
+	"github.com/agentrt-go/agentrt/harness/internal/runner"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// A journal is the [memory.Journal] of one build. Work is stored under its key and the digest of all
+// A journal is the [memory.Journal] of one build. Work is stored under its key and the digest of everything
 // that it depends on, in a folder that every build of the env shares.
 type journal struct {
 	s        *session
-	part     *part
-	models   map[string]Model
+	comp     *comparison
+	models   map[string]clients.Model
 	training selection
 	dir      string
 	forecast *forecast
@@ -42,47 +47,48 @@ type entry struct {
 	results.Spend
 }
 
-// lab returns a Lab for one replica: trials with a memory each share nothing.
-func (s *session) lab(part *part, models map[string]Model, training selection, replica int) (*memory.Lab, *journal) {
+// lab returns a Lab for one replica of a build. When each trial has its own memory, each trial is a
+// replica, and replicas share no work.
+func (s *session) lab(comp *comparison, models map[string]clients.Model, training selection, replica int) (*memory.Lab, *journal) {
 	j := &journal{
-		s: s, part: part, models: models, training: training, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
-		dir: path.Join("journal", fileName(part.info.Name), fmt.Sprintf("replica-%02d", replica)), forecast: s.forecast(part, models),
+		s: s, comp: comp, models: models, training: training, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
+		dir: path.Join("journal", runfolder.FileName(comp.info.Name), fmt.Sprintf("replica-%02d", replica)), forecast: s.forecast(comp, models),
 	}
-	if part.env == nil {
+	if comp.env == nil {
 		j.dir = "journal/imported"
 	}
 	_, embeddings := models[memory.RoleEmbed]
 	return &memory.Lab{
-		Journal: j, Env: part.env, Tasks: training.tasks, Prompts: part.Prompts, Seed: part.Seed + int64(replica), Embeddings: embeddings,
-		Turns: part.limits().Turns, Steps: part.limits().Steps,
+		Journal: j, Env: comp.env, Tasks: training.tasks, Prompts: comp.Prompts, Seed: comp.Seed + int64(replica), Embeddings: embeddings,
+		Turns: comp.limits().Turns, Steps: comp.limits().Steps,
 		Report: func(status string) { s.report(func(p *Progress) { p.Status = status }) },
 	}, j
 }
 
 func (j *journal) name(key string, input any, models map[string]results.Model) (string, error) {
 	// The sandbox is left out, so that a recording plays on either back end.
-	data, err := json.Marshal([]any{key, input, models, j.part.info.Version, j.part.source.Options, j.part.limits(), promptDigests(j.part, "episode", j.part.info.Name)})
+	data, err := json.Marshal([]any{key, input, models, j.comp.info.Version, j.comp.source.Options, j.comp.limits(), promptDigests(j.comp, "episode", j.comp.info.Name)})
 	folder, rest, found := strings.Cut(key, "/")
 	if !found {
 		folder, rest = "calls", key
 	}
-	return path.Join(j.dir, fileName(folder), readable(rest)+"."+digestBytes(data)[:16]), err
+	return path.Join(j.dir, runfolder.FileName(folder), runfolder.ReadableName(rest)+"."+runfolder.DigestBytes(data)[:16]), err
 }
 
 func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt) (memory.Episode, error) {
 	judged, input := len(attempt.Task.Conditions) > 0, []any{attempt}
 	models := settingsOf(j.models, func(role string) bool {
-		return role == memory.RoleAgent || attempt.Memory != nil || role == memory.RoleUser && j.part.info.User || isJudge(role) && (judged || j.part.info.Judge)
+		return role == memory.RoleAgent || attempt.Memory != nil || role == memory.RoleUser && j.comp.info.User || isJudge(role) && (judged || j.comp.info.Judge)
 	})
 	if attempt.Memory != nil {
-		input = append(input, attempt.Memory.Digest, attempt.Memory.LessonIDs(), j.part.Seed)
+		input = append(input, attempt.Memory.Digest, attempt.Memory.LessonIDs(), j.comp.Seed)
 	}
 	if judged {
-		input = append(input, j.part.Prompts.Digest("judge"))
+		input = append(input, j.comp.Prompts.Digest("judge"))
 	}
 	name, err := j.name(key, input, models)
 	if err == nil {
-		_, err, _ = j.s.flights.Do(name, func() (any, error) { return nil, j.solve(ctx, key, j.part.job(name, j.models, attempt)) })
+		_, err, _ = j.s.flights.Do(name, func() (any, error) { return nil, j.solve(ctx, key, j.comp.job(name, j.models, attempt)) })
 	}
 	if ask.Refused(err) {
 		j.mu.Lock()
@@ -92,7 +98,7 @@ func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt)
 	if err != nil {
 		return memory.Episode{}, fmt.Errorf("%s: %w", key, err)
 	}
-	transcript, err := results.ReadTranscript(j.s.desk.path(name + transcriptExtension))
+	transcript, err := results.ReadTranscript(j.s.folder.Path(name + runfolder.TranscriptExtension))
 	if err != nil {
 		return memory.Episode{}, err
 	}
@@ -102,8 +108,8 @@ func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt)
 	return episode, nil
 }
 
-func (j *journal) solve(ctx context.Context, key string, job job) error {
-	if result, done := j.s.finished(job.Name); done {
+func (j *journal) solve(ctx context.Context, key string, job runner.Job) error {
+	if result, done := j.s.folder.Finished(job.Name); done {
 		j.watchTraining(job.Attempt)(result)
 		return nil
 	}
@@ -115,7 +121,7 @@ func (j *journal) solve(ctx context.Context, key string, job job) error {
 		return err
 	}
 	ended := j.watchTraining(job.Attempt)
-	result, _, err := j.s.episode(ctx, j.part, job)
+	result, _, err := j.s.episode(ctx, j.comp, job)
 	j.s.pool.release(j.forecast, finalCost(result))
 	j.s.reportEnd(ctx, key, result)
 	if ctx.Err() == nil {
@@ -138,7 +144,7 @@ func (j *journal) Do(ctx context.Context, key string, input any, work func(conte
 }
 
 func (j *journal) do(ctx context.Context, key, name string, work func(context.Context, memory.Kit) (json.RawMessage, error)) (e entry, err error) {
-	file := j.s.desk.path(name + ".json")
+	file := j.s.folder.Path(name + ".json")
 	if data, err := os.ReadFile(file); err == nil {
 		if err := json.Unmarshal(data, &e); err != nil {
 			return e, fmt.Errorf("%s is damaged; delete it, and that call is made again: %w", file, err)
@@ -151,20 +157,20 @@ func (j *journal) do(ctx context.Context, key, name string, work func(context.Co
 		return e, err
 	}
 	defer j.s.local.leave()
-	_, err = j.s.persist(ctx, name, func() error {
-		scope, err := j.s.desk.open(name, nil)
+	_, err = j.s.withRetries(ctx, name, func() error {
+		attempt, err := j.s.runner.Begin(name, nil)
 		if err != nil {
 			return err
 		}
-		kit := memory.Kit{Models: scope.models(j.models), OnEvent: func(e agent.Event) error { return scope.write(results.Record{Event: e}) }}
-		kit.Stage = scope.stage(kit.Models, j.part.limits(), j.part.Prompts)
+		kit := memory.Kit{Models: attempt.Models(j.models), OnEvent: func(e agent.Event) error { return attempt.Write(results.Record{Event: e}) }}
+		kit.Stage = attempt.Stage(kit.Models, j.comp.limits(), j.comp.Prompts)
 		e = entry{Key: key}
 		e.Result, err = work(ctx, kit)
-		e.Spend, _ = scope.spent()
-		if err := errors.Join(err, scope.close()); err != nil {
+		e.Spend, _ = attempt.Spent()
+		if err := errors.Join(err, attempt.Close()); err != nil {
 			return err
 		}
-		return writeJSON(file, e, "")
+		return runfolder.WriteJSON(file, e, "")
 	})
 	if err == nil && e.Usage != (agent.Usage{}) {
 		j.s.report(func(p *Progress) { p.Done, p.Finished = p.Done+1, key })
@@ -181,22 +187,24 @@ func (j *journal) note(name string, spend results.Spend, tasks ...string) {
 	}
 }
 
-// totals returns what the work asked of this journal cost, whenever it was paid, and the tasks solved.
+// totals returns the cost of all the work that this journal was asked for, including work that an earlier
+// command paid for, and the ids of the tasks that were played.
 func (j *journal) totals() (cost *float64, sources []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	total := nothingSpent()
+	total := ledger.NothingSpent()
 	for _, spend := range j.spent {
-		total = plus(total, spend)
+		total = ledger.Plus(total, spend)
 	}
 	return total.Cost, slices.Sorted(maps.Keys(j.sources))
 }
 
-func (part *part) job(name string, models map[string]Model, attempt memory.Attempt) job {
-	return job{Name: name, Source: part.source, Models: models, Limits: part.limits(), Prompts: part.Prompts, Seed: part.Seed, Attempt: attempt}
+func (comp *comparison) job(name string, models map[string]clients.Model, attempt memory.Attempt) runner.Job {
+	return runner.Job{Name: name, Source: comp.source, Models: models, Limits: comp.limits(), Prompts: comp.Prompts, Seed: comp.Seed, Attempt: attempt}
 }
 
-// finalCost is what a finished episode cost, as far as the budget can tell, or nil if it did not finish.
+// finalCost returns what a finished episode cost, counting an unknown cost as zero. It returns nil if the
+// episode did not finish.
 func finalCost(result results.Result) *float64 {
 	if result.Status != results.StatusOK {
 		return nil
@@ -221,3 +229,5 @@ func (s *session) reportEnd(ctx context.Context, what string, result results.Res
 		}
 	})
 }
+
+func dollars(cost *float64) float64 { return *cmp.Or(cost, new(0.0)) }

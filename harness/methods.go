@@ -32,6 +32,16 @@ func (rt *Runtime) Env(name string) (envs.Kind, envs.Source, error) {
 	return kind, envs.Source{Name: kind.Info.Name, Argument: argument}, err
 }
 
+// advisor returns the advisor of the named method, with these settings applied.
+func (rt *Runtime) advisor(name string, settings json.RawMessage) (memory.Advisor, error) {
+	method, err := rt.Method(name)
+	if err != nil {
+		return nil, err
+	}
+	advisor, _, err := configure(method.Advisor, settings)
+	return advisor, err
+}
+
 func find[T any](what, name string, among []T, names func(T) (string, []string)) (found T, err error) {
 	var known []string
 	for _, item := range among {

@@ -3,19 +3,22 @@ package harness
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
+	"github.com/agentrt-go/agentrt/harness/internal/runner"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
-// A purpose is why an experiment is planned, which decides what it must have.
+// A purpose says why an experiment is planned, which decides what the plan requires.
 type purpose int
 
 const (
@@ -25,19 +28,20 @@ const (
 	toStudy            // no arms, and training tasks only if there are any
 )
 
-// A plan is an Experiment with every name resolved and every check made. Making one costs nothing.
+// A plan is an Experiment with every name looked up and every check made. Making one calls no model.
 type plan struct {
 	Experiment
-	rt      *Runtime
-	purpose purpose
-	models  *switchboard
-	sandbox sandbox.Info
-	parts   []*part
-	loaded  map[string]envs.Env
+	rt          *Runtime
+	purpose     purpose
+	folder      runfolder.Folder
+	clients     *clients.Set
+	sandbox     sandbox.Info
+	comparisons []*comparison
+	loaded      map[string]envs.Env
 }
 
-// A part is a comparison on one suite.
-type part struct {
+// A comparison is a [Comparison] on one suite, with its env loaded and its tasks and arms chosen.
+type comparison struct {
 	Comparison
 	selection
 	kind   envs.Kind
@@ -55,8 +59,11 @@ func (rt *Runtime) plan(ctx context.Context, e Experiment, why purpose) (*plan, 
 		e.Concurrency = cmp.Or(e.Concurrency, defaultDispatches)
 	}
 	e.Out, e.Concurrency = cmp.Or(e.Out, "runs"), cmp.Or(e.Concurrency, defaultConcurrency)
-	p := &plan{Experiment: e, rt: rt, purpose: why, loaded: map[string]envs.Env{}}
-	p.models = newSwitchboard(rt, e, why == toEstimate)
+	p := &plan{Experiment: e, rt: rt, purpose: why, folder: runfolder.Folder(e.Out), loaded: map[string]envs.Env{}}
+	p.clients = clients.New(clients.Config{
+		Connect: rt.connect(), Warn: rt.warn, Retry: e.Retry, Offline: why == toEstimate || e.Replay != nil, HasWorkers: rt.Workers != nil,
+		Capped: !math.IsInf(p.budget(), 1), BudgetChosen: e.Budget != nil,
+	})
 	switch {
 	case len(e.Comparisons) == 0:
 		return p, input.Errorf("the experiment has no comparison")
@@ -79,9 +86,9 @@ func (rt *Runtime) plan(ctx context.Context, e Experiment, why purpose) (*plan, 
 			return p, asInput(ctx, err)
 		}
 	}
-	for _, part := range p.parts {
-		if checker, ok := part.env.(envs.Checker); ok {
-			if err := checker.Check(ctx, part.allTasks()); err != nil {
+	for _, comp := range p.comparisons {
+		if checker, ok := comp.env.(envs.Checker); ok {
+			if err := checker.Check(ctx, comp.allTasks()); err != nil {
 				return p, asInput(ctx, err)
 			}
 		}
@@ -89,7 +96,8 @@ func (rt *Runtime) plan(ctx context.Context, e Experiment, why purpose) (*plan, 
 	return p, nil
 }
 
-// asInput blames the settings for what fails before a run starts, unless the user interrupted it.
+// asInput marks an error from before the run starts as a problem with the user's settings, unless the user
+// interrupted the command.
 func asInput(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -99,7 +107,7 @@ func asInput(ctx context.Context, err error) error {
 
 func (p *plan) close() {
 	for _, env := range p.loaded {
-		closeEnv(env)
+		runner.CloseEnv(env)
 	}
 }
 
@@ -114,7 +122,7 @@ func (p *plan) addComparison(ctx context.Context, c Comparison) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	base := part{Comparison: c}
+	base := comparison{Comparison: c}
 	if c.Env != "" || p.purpose != toStudy {
 		if err := p.loadEnv(ctx, &base); err != nil {
 			return err
@@ -135,15 +143,15 @@ func (p *plan) addComparison(ctx context.Context, c Comparison) error {
 		}
 	}
 	for _, s := range selections {
-		part := base
-		part.selection = s
-		if err := p.loadForSuite(ctx, &part, s.suite.Name); err != nil {
+		comp := base
+		comp.selection = s
+		if err := p.loadForSuite(ctx, &comp, s.suite.Name); err != nil {
 			return err
 		}
-		if err := p.addArms(ctx, &part); err != nil {
+		if err := p.addArms(ctx, &comp); err != nil {
 			return err
 		}
-		p.parts = append(p.parts, &part)
+		p.comparisons = append(p.comparisons, &comp)
 	}
 	return nil
 }
@@ -169,39 +177,39 @@ func (c Comparison) check() error {
 	return nil
 }
 
-func (p *plan) loadEnv(ctx context.Context, part *part) (err error) {
-	if part.kind, part.source, err = p.rt.Env(part.Env); err != nil {
+func (p *plan) loadEnv(ctx context.Context, comp *comparison) (err error) {
+	if comp.kind, comp.source, err = p.rt.Env(comp.Env); err != nil {
 		return err
 	}
-	part.source.Data, part.source.Options, part.info = part.Data, canonical(part.Options), part.kind.Info
-	key := digestOf(part.source)
+	comp.source.Data, comp.source.Options, comp.info = comp.Data, canonical(comp.Options), comp.kind.Info
+	key := runfolder.Digest(comp.source)
 	if p.loaded[key] == nil {
-		env, err := part.kind.Load(ctx, part.source, p.rt.Backend)
-		if err != nil && p.purpose == toEstimate && part.kind.Install != nil && part.Data == "" {
-			part.absent = err
+		env, err := comp.kind.Load(ctx, comp.source, p.rt.Backend)
+		if err != nil && p.purpose == toEstimate && comp.kind.Install != nil && comp.Data == "" {
+			comp.absent = err
 			return nil
 		} else if err != nil {
 			return asInput(ctx, err)
 		}
 		p.loaded[key] = env
 	}
-	part.env, part.info = p.loaded[key], p.loaded[key].Info()
+	comp.env, comp.info = p.loaded[key], p.loaded[key].Info()
 	return nil
 }
 
-func (p *plan) selections(ctx context.Context, part *part) ([]selection, error) {
-	unasked := part.Suite == "" && len(part.Tasks) == 0
+func (p *plan) selections(ctx context.Context, comp *comparison) ([]selection, error) {
+	unasked := comp.Suite == "" && len(comp.Tasks) == 0
 	switch {
-	case part.Env == "", unasked && (p.purpose == toBuild || p.purpose == toStudy || p.purpose == toEstimate && part.info.Test == ""):
+	case comp.Env == "", unasked && (p.purpose == toBuild || p.purpose == toStudy || p.purpose == toEstimate && comp.info.Test == ""):
 		return []selection{{}}, nil
-	case part.absent != nil:
-		suite, err := findSuite(part.info, cmp.Or(part.Suite, part.info.Test))
-		return []selection{{suite: suite, tasks: placeholders("test", cmp.Or(len(part.Tasks), suite.Size), part.Limit)}}, err
+	case comp.absent != nil:
+		suite, err := findSuite(comp.info, cmp.Or(comp.Suite, comp.info.Test))
+		return []selection{{suite: suite, tasks: placeholders("test", cmp.Or(len(comp.Tasks), suite.Size), comp.Limit)}}, err
 	}
-	return selectTasks(ctx, part.env, part.Comparison)
+	return selectTasks(ctx, comp.env, comp.Comparison)
 }
 
-// placeholders stand for the tasks of an env that is not installed, in an estimate.
+// placeholders returns stand-ins for the tasks of an env that is not installed, for use in an estimate.
 func placeholders(prefix string, size, limit int) []envs.Task {
 	if limit > 0 && (size == 0 || limit < size) {
 		size = limit
@@ -214,27 +222,27 @@ func placeholders(prefix string, size, limit int) []envs.Task {
 }
 
 // training returns the suite to build from, and the tasks sampled from it.
-func (part *part) training(ctx context.Context) (selection, error) {
-	name := cmp.Or(part.TrainSuite, part.suite.Train, part.info.Train)
+func (comp *comparison) training(ctx context.Context) (selection, error) {
+	name := cmp.Or(comp.TrainSuite, comp.suite.Train, comp.info.Train)
 	if name == "" {
-		return selection{}, input.Errorf("%s has no training tasks: give --train-suite or --memory, or use a method that sets its own tasks, such as daedalus", part.info.Name)
+		return selection{}, input.Errorf("%s has no training tasks: give --train-suite or --memory, or use a method that sets its own tasks, such as daedalus", comp.info.Name)
 	}
-	if part.absent != nil {
-		suite, err := findSuite(part.info, name)
-		return selection{suite, placeholders("train", suite.Size, part.TrainLimit)}, err
+	if comp.absent != nil {
+		suite, err := findSuite(comp.info, name)
+		return selection{suite, placeholders("train", suite.Size, comp.TrainLimit)}, err
 	}
-	s, err := listSuite(ctx, part.env, name)
+	s, err := listSuite(ctx, comp.env, name)
 	if err != nil {
 		return s, fmt.Errorf("the suite to build from (--train-suite): %w", err)
 	}
-	s.tasks = envs.Sample(s.tasks, part.TrainLimit, part.Seed)
+	s.tasks = envs.Sample(s.tasks, comp.TrainLimit, comp.Seed)
 	return s, nil
 }
 
 // allTasks returns the test and training tasks, once each.
-func (part *part) allTasks() []envs.Task {
-	tasks, seen := slices.Clone(part.tasks), map[string]bool{}
-	for _, a := range part.arms {
+func (comp *comparison) allTasks() []envs.Task {
+	tasks, seen := slices.Clone(comp.tasks), map[string]bool{}
+	for _, a := range comp.arms {
 		if a.build != nil {
 			tasks = append(tasks, a.build.training.tasks...)
 		}
@@ -247,19 +255,19 @@ func (part *part) allTasks() []envs.Task {
 }
 
 // conditions returns what must be equal between arms, given one arm's models.
-func (p *plan) conditions(part *part, models map[string]Model) results.Conditions {
+func (p *plan) conditions(comp *comparison, models map[string]clients.Model) results.Conditions {
 	c := results.Conditions{
-		EnvVersion: part.info.Version, EnvOptions: part.source.Options, Limits: part.limits(), Seed: part.Seed, Replay: p.Replay != nil,
+		EnvVersion: comp.info.Version, EnvOptions: comp.source.Options, Limits: comp.limits(), Seed: comp.Seed, Replay: p.Replay != nil,
 		Sandbox: p.sandbox.Backend, Image: p.sandbox.Image, Revision: revision,
 		Models:  map[string]results.Model{memory.RoleAgent: models[memory.RoleAgent].Model},
-		Prompts: promptDigests(part, "episode", part.info.Name),
+		Prompts: promptDigests(comp, "episode", comp.info.Name),
 	}
-	judged := slices.ContainsFunc(part.tasks, func(t envs.Task) bool { return len(t.Conditions) > 0 })
+	judged := slices.ContainsFunc(comp.tasks, func(t envs.Task) bool { return len(t.Conditions) > 0 })
 	if judged {
-		maps.Copy(c.Prompts, promptDigests(part, "judge"))
+		maps.Copy(c.Prompts, promptDigests(comp, "judge"))
 	}
 	for role, m := range models {
-		if role == memory.RoleUser && part.info.User || isJudge(role) && (part.info.Judge || judged) {
+		if role == memory.RoleUser && comp.info.User || isJudge(role) && (comp.info.Judge || judged) {
 			c.Models[role] = m.Model
 		}
 	}
@@ -267,24 +275,22 @@ func (p *plan) conditions(part *part, models map[string]Model) results.Condition
 }
 
 // limits returns the limits with the defaults that the harness knows filled in.
-func (part *part) limits() results.Limits {
-	l := part.Limits
-	l.Turns, l.Output, l.CommandSeconds = cmp.Or(l.Turns, part.info.Turns, 150), cmp.Or(l.Output, 20000), cmp.Or(l.CommandSeconds, 90)
+func (comp *comparison) limits() results.Limits {
+	l := comp.Limits
+	l.Turns, l.Output, l.CommandSeconds = cmp.Or(l.Turns, comp.info.Turns, 150), cmp.Or(l.Output, 20000), cmp.Or(l.CommandSeconds, 90)
 	l.Nudges, l.Judges = cmp.Or(l.Nudges, new(1)), cmp.Or(l.Judges, 1)
 	return l
 }
 
-func promptDigests(part *part, folders ...string) map[string]string {
+func promptDigests(comp *comparison, folders ...string) map[string]string {
 	digests := map[string]string{}
-	if slices.Contains(folders, part.info.Name) {
-		folders = append(slices.Clip(folders), part.info.Prompts)
+	if slices.Contains(folders, comp.info.Name) {
+		folders = append(slices.Clip(folders), comp.info.Prompts)
 	}
 	for _, folder := range folders {
-		if d := part.Prompts.Digest(folder); d != "" {
+		if d := comp.Prompts.Digest(folder); d != "" {
 			digests[folder] = d
 		}
 	}
 	return digests
 }
-
-var errNoModel = errors.New("oracle and nop are not models")

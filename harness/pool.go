@@ -7,11 +7,11 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A pool limits how much runs at once, and holds work back that the budget could start but not
-// finish: otherwise a run near its cap would leave many episodes half done and none whole.
+// A pool limits how much runs at once. It also delays work that the budget could start but not finish.
+// Otherwise a run near its cap would leave many episodes half done and none finished.
 type pool struct {
-	places *semaphore.Weighted
-	left   func() float64 // the unspent budget
+	slots *semaphore.Weighted
+	left  func() float64 // the unspent budget
 
 	mu       sync.Mutex
 	admitted int
@@ -19,7 +19,8 @@ type pool struct {
 	changed  chan struct{}
 }
 
-// A forecast is what an episode of some kind costs: a guess, until some have finished.
+// A forecast is the expected cost of one kind of episode. It is a guess until some have finished, and their
+// mean cost after that.
 type forecast struct {
 	guess, sum float64
 	count      int
@@ -32,12 +33,12 @@ func (f *forecast) cost() float64 {
 	return f.sum / float64(f.count)
 }
 
-func newPool(places int, left func() float64) *pool {
-	return &pool{places: semaphore.NewWeighted(int64(places)), left: left, claimed: map[*forecast]int{}, changed: make(chan struct{})}
+func newPool(slots int, left func() float64) *pool {
+	return &pool{slots: semaphore.NewWeighted(int64(slots)), left: left, claimed: map[*forecast]int{}, changed: make(chan struct{})}
 }
 
-// admit waits until the budget is likely to cover n more episodes beside those under way, or until
-// none is. Each must be released.
+// admit waits until the budget is likely to cover n more episodes in addition to those that are running, or
+// until none is running. The caller must call release once for each of the n.
 func (p *pool) admit(ctx context.Context, f *forecast, n int) error {
 	for {
 		p.mu.Lock()
@@ -74,12 +75,12 @@ func (p *pool) release(f *forecast, cost *float64) {
 	p.changed = make(chan struct{})
 }
 
-// enter waits for a place, which leave gives back.
+// enter waits for a free slot. The caller gives it back with leave.
 func (p *pool) enter(ctx context.Context) error {
-	if p.places.Acquire(ctx, 1) != nil {
+	if p.slots.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
 	return nil
 }
 
-func (p *pool) leave() { p.places.Release(1) }
+func (p *pool) leave() { p.slots.Release(1) }

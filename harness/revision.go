@@ -7,22 +7,23 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// revision numbers the built-in prompts and the rules by which replies are read. Raise it in any
-// release that changes either. Work of an earlier revision is then shown and used if it is finished,
-// and is never continued, because its scores would not be comparable.
+// revision numbers the built-in prompts and the rules by which replies are read. Raise it in any release
+// that changes either. Finished work of an earlier revision is still shown and used. Unfinished work is
+// never continued, because its scores would not be comparable.
 const revision = 1
 
-// revised matches the settings that an upgrade changes with no change to the user's command.
+// revised matches the settings that can change in an upgrade although the user's command is the same.
 var revised = regexp.MustCompile(`^revision$|^prompts\.|^limits\.allow_repeats$|models\.(user|judge[^.]*)\.effort$`)
 
-// unrevised returns the changes that an upgrade does not explain.
-func unrevised(changes []change) []change {
-	return slices.DeleteFunc(changes, func(c change) bool { return revised.MatchString(c.name) })
+// unexplained returns the changes that an upgrade does not explain.
+func unexplained(changes []runfolder.Change) []runfolder.Change {
+	return slices.DeleteFunc(changes, func(c runfolder.Change) bool { return revised.MatchString(c.Name) })
 }
 
 func (s *session) begunEarlier(what string) error {
@@ -33,10 +34,10 @@ func (s *session) begunEarlier(what string) error {
 
 // keepEarlierMemory makes an arm use the memory that an earlier revision built with the same
 // settings, and reports whether it did. A build that was left unfinished is refused.
-func (s *session) keepEarlierMemory(part *part, a *arm, stored []byte) (bool, error) {
+func (s *session) keepEarlierMemory(comp *comparison, a *arm, stored []byte) (bool, error) {
 	var old recipe
 	readable := json.Unmarshal(stored, &old) == nil // the caller reports a damaged recipe as one that differs
-	if !readable || old.Revision >= a.build.recipe.Revision || len(unrevised(differences(old, a.build.recipe))) > 0 {
+	if !readable || old.Revision >= a.build.recipe.Revision || len(unexplained(runfolder.Differences(old, a.build.recipe))) > 0 {
 		return false, nil
 	}
 	a.build.recipe = old
@@ -45,7 +46,7 @@ func (s *session) keepEarlierMemory(part *part, a *arm, stored []byte) (bool, er
 		trials = []int{0}
 	}
 	for _, trial := range trials {
-		if !exists(s.memoryDir(part, part.order(a, trial))) {
+		if !runfolder.Exists(s.memoryDir(comp, comp.memoryBuild(a, trial))) {
 			return false, s.begunEarlier("the memory of " + a.Label)
 		}
 	}
@@ -53,13 +54,14 @@ func (s *session) keepEarlierMemory(part *part, a *arm, stored []byte) (bool, er
 	return true, nil
 }
 
-// finishedEarlier reports whether an earlier revision has played all that the command asks for, which
-// leaves nothing to do but show it. If it has played only some, the command is refused.
+// finishedEarlier reports whether an earlier revision has already played everything that the command asks
+// for, so that the results only need to be shown. If that revision played only some of it, the command is
+// refused.
 func (s *session) finishedEarlier() (bool, error) {
 	var begun string
 	var unfinished bool
-	for _, part := range s.parts {
-		stored, err := s.storedTrials(part)
+	for _, comp := range s.comparisons {
+		stored, err := s.folder.Trials(comp.info.Name, comp.suite.Name)
 		if err != nil {
 			return false, err
 		}
@@ -68,18 +70,18 @@ func (s *session) finishedEarlier() (bool, error) {
 				begun = "the comparison on " + old.Env + " " + old.Suite
 			}
 		}
-		for _, a := range part.arms {
+		for _, a := range comp.arms {
 			for _, trial := range a.trials {
 				i := slices.IndexFunc(stored, func(t results.Trial) bool { return t.Arm == a.Label && t.Trial == trial })
-				if i < 0 || !coversTasks(stored[i], part) {
+				if i < 0 || !coversTasks(stored[i], comp) {
 					unfinished = true
 					continue
 				}
-				changes := trialChanges(stored[i], s.describeTrial(part, a, trial))
+				changes := runfolder.TrialChanges(stored[i], s.describeTrial(comp, a, trial))
 				if stored[i].Conditions.Revision >= revision {
 					unfinished = unfinished || len(changes) > 0
-				} else if changes = unrevised(changes); len(changes) > 0 {
-					return false, s.mismatch(a.Label, changes)
+				} else if changes = unexplained(changes); len(changes) > 0 {
+					return false, s.folder.Mismatch(a.Label, changes)
 				}
 			}
 		}
@@ -94,16 +96,13 @@ func (s *session) finishedEarlier() (bool, error) {
 	return true, nil
 }
 
-func coversTasks(t results.Trial, part *part) bool {
-	rows, err := t.Rows()
-	done := map[string]bool{}
-	for _, row := range rows {
-		done[row.Task] = row.Status == results.StatusOK
-	}
-	return err == nil && !slices.ContainsFunc(taskIDs(part.tasks), func(id string) bool { return !done[id] })
+func coversTasks(t results.Trial, comp *comparison) bool {
+	done, err := runfolder.Graded(t)
+	return err == nil && !slices.ContainsFunc(taskIDs(comp.tasks), func(id string) bool { return !done[id] })
 }
 
-// listMemories adds the memories that finished trials were built with to the summary.
+// listMemories adds the memories that these finished trials used to the summary, except those that the user
+// supplied.
 func (s *session) listMemories(trials []results.Trial) error {
 	for _, t := range trials {
 		if t.Memory == nil || t.Treatment.GivenMemory != "" {

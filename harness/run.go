@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
+	"github.com/agentrt-go/agentrt/harness/internal/runner"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 	"github.com/agentrt-go/agentrt/memory"
@@ -24,7 +25,7 @@ import (
 // if the budget stopped it; it is not nil if any episode is left in error.
 func (rt *Runtime) Run(ctx context.Context, e Experiment) (Summary, error) {
 	var trials []results.Trial
-	summary, err := rt.within(ctx, e, toRun, func(ctx context.Context, s *session) error {
+	summary, err := rt.withSession(ctx, e, toRun, func(ctx context.Context, s *session) error {
 		finished, err := s.finishedEarlier()
 		if err == nil && !finished {
 			err = s.storeTrials()
@@ -33,7 +34,7 @@ func (rt *Runtime) Run(ctx context.Context, e Experiment) (Summary, error) {
 			return err
 		}
 		if !finished {
-			err = s.runParts(ctx)
+			err = s.runComparisons(ctx)
 		}
 		if err != nil {
 			err = errors.Join(err, s.noteStop(ctx, err))
@@ -59,10 +60,10 @@ func (s *session) noteStop(ctx context.Context, cause error) error {
 	} else if s.interrupted() {
 		why = results.StoppedByInterrupt
 	}
-	for _, part := range s.parts {
-		for _, a := range part.arms {
+	for _, comp := range s.comparisons {
+		for _, a := range comp.arms {
 			for _, trial := range a.trials {
-				t, err := results.ReadTrial(s.desk.path(part.trialDir(a, trial)))
+				t, err := results.ReadTrial(s.folder.Path(comp.trialDir(a, trial)))
 				if errors.Is(err, fs.ErrNotExist) {
 					continue // its arm was refused, and its settings forgotten
 				} else if err != nil {
@@ -72,7 +73,7 @@ func (s *session) noteStop(ctx context.Context, cause error) error {
 					continue // rows that cannot be read are reported by whatever reads them next
 				}
 				t.Stopped = why
-				if err := writeJSON(filepath.Join(t.Dir, "run.json"), t, "  "); err != nil {
+				if err := runfolder.WriteTrial(t); err != nil {
 					return err
 				}
 			}
@@ -82,37 +83,37 @@ func (s *session) noteStop(ctx context.Context, cause error) error {
 }
 
 func (s *session) suiteDirs() (dirs []string) {
-	for _, part := range s.parts {
-		if dir := s.desk.path(part.suiteDir()); !slices.Contains(dirs, dir) {
+	for _, comp := range s.comparisons {
+		if dir := s.folder.Path(comp.suiteDir()); !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
 }
 
-func (s *session) runParts(ctx context.Context) (err error) {
-	for _, part := range s.parts {
-		memories, failure := s.buildAll(ctx, part)
+func (s *session) runComparisons(ctx context.Context) (err error) {
+	for _, comp := range s.comparisons {
+		memories, failure := s.buildAll(ctx, comp)
 		if failure != nil {
 			return failure
 		}
-		err = errors.Join(err, s.dropEmpty(part, memories))
-		if failure := s.checkBuiltFit(ctx, part, memories); failure != nil {
+		err = errors.Join(err, s.dropEmpty(comp, memories))
+		if failure := s.checkBuiltFit(ctx, comp, memories); failure != nil {
 			return errors.Join(err, failure)
 		}
-		left, failure := s.test(ctx, part, memories)
+		left, failure := s.test(ctx, comp, memories)
 		if failure != nil {
 			return failure
 		}
 		if left > 0 {
-			err = errors.Join(err, fmt.Errorf("%s %s: %d episodes are left in error; repeat the command to try them again", part.info.Name, part.suite.Name, left))
+			err = errors.Join(err, fmt.Errorf("%s %s: %d episodes are left in error; repeat the command to try them again", comp.info.Name, comp.suite.Name, left))
 		}
 	}
 	return err
 }
 
-// A column is one trial of one arm, open for results.
-type column struct {
+// An activeTrial is one trial of one arm, with its results.jsonl open for writing.
+type activeTrial struct {
 	results.Trial
 	arm    *arm
 	memory *memory.Memory
@@ -121,84 +122,68 @@ type column struct {
 	log    *jsonl.Writer
 }
 
-func (s *session) openColumn(part *part, a *arm, trial int, m *memory.Memory) (c *column, err error) {
-	c = &column{Trial: s.describeTrial(part, a, trial), arm: a, memory: m, done: map[string]bool{}}
+func (s *session) openTrial(comp *comparison, a *arm, trial int, m *memory.Memory) (active *activeTrial, err error) {
+	active = &activeTrial{Trial: s.describeTrial(comp, a, trial), arm: a, memory: m}
 	if m != nil {
-		if err := part.checkSeen(a, m.Sources); err != nil {
+		if err := comp.checkSeen(a, m.Sources); err != nil {
 			return nil, err
 		}
-		c.seen, c.Twins = part.seen(a, m.Sources), part.twinsOf(a, m.Sources)
-		c.Memory = &results.Memory{Digest: m.Digest, Path: relativeInside(s.Out, c.Dir, m.Dir), Lessons: len(m.Lessons), Cost: m.Cost}
+		active.seen, active.Twins = comp.seen(a, m.Sources), comp.twinsOf(a, m.Sources)
+		active.Memory = &results.Memory{Digest: m.Digest, Path: runfolder.RelativeInside(s.Out, active.Dir, m.Dir), Lessons: len(m.Lessons), Cost: m.Cost}
 	}
-	if c.Trial, err = s.storeTrial(c.Trial); err != nil {
+	if active.Trial, err = s.folder.StoreTrial(active.Trial); err != nil {
 		return nil, err
 	}
-	if c.log, err = jsonl.Append(filepath.Join(c.Dir, "results.jsonl")); err != nil {
+	if active.log, err = runfolder.AppendResults(active.Trial); err != nil {
 		return nil, err
 	}
-	rows, err := c.Rows()
-	for _, row := range rows {
-		c.done[row.Task] = row.Status == results.StatusOK
-	}
-	return c, err
+	active.done, err = runfolder.Graded(active.Trial)
+	return active, err
 }
 
-// relativeInside returns target as a path from dir if it lies inside root, so that a run folder can
-// be moved.
-func relativeInside(root, dir, target string) string {
-	root, _ = filepath.Abs(root) // it fails only with no working folder, and target then stays absolute
-	dir, _ = filepath.Abs(dir)
-	if inside, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(inside) {
-		if relative, err := filepath.Rel(dir, target); err == nil {
-			return filepath.ToSlash(relative)
-		}
-	}
-	return target
-}
-
-// test plays a part's missing episodes, trial by trial and task by task, and returns how many are
+// test plays a comparison's missing episodes, trial by trial and task by task, and returns how many are
 // left in error.
-func (s *session) test(ctx context.Context, part *part, memories map[string]*memory.Memory) (left int, err error) {
-	var columns []*column
+func (s *session) test(ctx context.Context, comp *comparison, memories map[string]*memory.Memory) (left int, err error) {
+	var trials []*activeTrial
 	defer func() {
-		for _, c := range columns {
-			err = errors.Join(err, c.log.Close())
+		for _, active := range trials {
+			err = errors.Join(err, active.log.Close())
 		}
 	}()
-	progress := Progress{Stage: fmt.Sprintf("testing on %s %s", part.info.Name, part.suite.Name)}
-	for _, a := range part.arms {
+	progress := Progress{Stage: fmt.Sprintf("testing on %s %s", comp.info.Name, comp.suite.Name)}
+	for _, a := range comp.arms {
 		for _, trial := range a.trials {
-			c, err := s.openColumn(part, a, trial, part.memoryOf(a, trial, memories))
-			if c != nil {
-				columns = append(columns, c)
+			active, err := s.openTrial(comp, a, trial, comp.memoryOf(a, trial, memories))
+			if active != nil {
+				trials = append(trials, active)
 			}
 			if err != nil {
 				return 0, err
 			}
-			for _, task := range part.tasks {
-				if progress.Total++; c.done[task.ID] {
+			for _, task := range comp.tasks {
+				if progress.Total++; active.done[task.ID] {
 					progress.Done++
 				}
 			}
 		}
 	}
-	if len(columns) == 0 {
+	if len(trials) == 0 {
 		return 0, nil
 	}
 	s.report(func(p *Progress) { *p = progress })
 
-	t := &testRound{session: s, part: part, forecast: s.forecast(part, part.arms[0].models)}
-	slices.SortStableFunc(columns, func(a, b *column) int { return a.Trial.Trial - b.Trial.Trial })
-	// Tasks that ended in error come last, so that failing again they cannot hold up the others.
+	t := &testRound{session: s, comp: comp, forecast: s.forecast(comp, comp.arms[0].models)}
+	slices.SortStableFunc(trials, func(a, b *activeTrial) int { return a.Trial.Trial - b.Trial.Trial })
+	// Tasks that ended in error come last, so that they cannot hold up the others if they fail again.
 	for _, retrying := range []bool{false, true} {
-		for start, end := 0, 0; start < len(columns); start = end {
-			for end < len(columns) && columns[end].Trial.Trial == columns[start].Trial.Trial {
+		for start, end := 0, 0; start < len(trials); start = end {
+			for end < len(trials) && trials[end].Trial.Trial == trials[start].Trial.Trial {
 				end++
 			}
-			for _, task := range part.tasks {
-				failed := func(c *column) bool { done, tried := c.done[task.ID]; return tried && !done }
-				if ctx.Err() == nil && slices.ContainsFunc(columns[start:end], failed) == retrying {
-					t.start(ctx, task, columns[start:end])
+			for _, task := range comp.tasks {
+				failed := func(active *activeTrial) bool { done, tried := active.done[task.ID]; return tried && !done }
+				if ctx.Err() == nil && slices.ContainsFunc(trials[start:end], failed) == retrying {
+					t.start(ctx, task, trials[start:end])
 				}
 			}
 		}
@@ -210,29 +195,29 @@ func (s *session) test(ctx context.Context, part *part, memories map[string]*mem
 // A testRound plays one comparison's test episodes.
 type testRound struct {
 	*session
-	part     *part
+	comp     *comparison
 	forecast *forecast
 	running  sync.WaitGroup
 	failed   atomic.Int64
 }
 
-// start begins one task in every arm of a trial, and returns once all have a place in the pool. Their
-// rows are written together when the last has ended, so a run that stops holds complete pairs. An
-// episode that ended before such a stop is found by its transcript, and not played again.
-func (t *testRound) start(ctx context.Context, task envs.Task, columns []*column) {
-	columns = slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return c.done[task.ID] })
-	rows := make([]results.Row, len(columns))
+// start begins one task in every arm of a trial, and returns once they all have a slot in the pool. Their
+// rows are written together when the last one has ended, so a run that is stopped has only complete pairs.
+// An episode that ended before such a stop is found by its transcript, and is not played again.
+func (t *testRound) start(ctx context.Context, task envs.Task, trials []*activeTrial) {
+	trials = slices.DeleteFunc(slices.Clone(trials), func(active *activeTrial) bool { return active.done[task.ID] })
+	rows := make([]results.Row, len(trials))
 	var unplayed []int
-	for i, c := range columns {
+	for i, active := range trials {
 		rows[i] = results.Row{
-			Key: c.Key, Task: task.ID, Labels: task.Labels, EnvVersion: c.Conditions.EnvVersion, SeenInBuild: c.seen[task.ID],
-			Episode: "episodes/" + fileName(task.ID) + transcriptExtension,
+			Key: active.Key, Task: task.ID, Labels: task.Labels, EnvVersion: active.Conditions.EnvVersion, SeenInBuild: active.seen[task.ID],
+			Episode: "episodes/" + runfolder.FileName(task.ID) + runfolder.TranscriptExtension,
 		}
-		if c.memory != nil {
-			rows[i].Memory = c.memory.Digest
+		if active.memory != nil {
+			rows[i].Memory = active.memory.Digest
 		}
 		var done bool
-		if rows[i].Result, done = t.finished(t.job(c, task).Name); done {
+		if rows[i].Result, done = t.folder.Finished(t.job(active, task).Name); done {
 			t.report(func(p *Progress) { p.Done++ })
 		} else {
 			unplayed = append(unplayed, i)
@@ -249,26 +234,26 @@ func (t *testRound) start(ctx context.Context, task envs.Task, columns []*column
 		}
 		group.Go(func() {
 			defer t.pool.leave()
-			result, files, err := t.episode(ctx, t.part, t.job(columns[i], task))
+			result, files, err := t.episode(ctx, t.comp, t.job(trials[i], task))
 			t.pool.release(t.forecast, finalCost(result))
-			t.reportEnd(ctx, columns[i].Arm+" "+task.ID, result)
+			t.reportEnd(ctx, trials[i].Arm+" "+task.ID, result)
 			if err == nil || !errors.Is(err, context.Cause(ctx)) {
-				rows[i].Result, rows[i].Episode = result, "episodes/"+path.Base(files)+transcriptExtension
+				rows[i].Result, rows[i].Episode = result, "episodes/"+path.Base(files)+runfolder.TranscriptExtension
 			}
 		})
 	}
 	t.running.Go(func() {
 		group.Wait()
-		t.write(rows, columns)
+		t.write(rows, trials)
 	})
 }
 
-func (t *testRound) job(c *column, task envs.Task) job {
-	name := path.Join(t.part.trialDir(c.arm, c.Trial.Trial), "episodes", fileName(task.ID))
-	return t.part.job(name, c.arm.models, memory.Attempt{Task: task, Memory: c.memory, Method: c.arm.Method, Settings: c.arm.advise, MemoryTokens: c.arm.MemoryTokens})
+func (t *testRound) job(active *activeTrial, task envs.Task) runner.Job {
+	name := path.Join(t.comp.trialDir(active.arm, active.Trial.Trial), "episodes", runfolder.FileName(task.ID))
+	return t.comp.job(name, active.arm.models, memory.Attempt{Task: task, Memory: active.memory, Method: active.arm.Method, Settings: active.arm.advise, MemoryTokens: active.arm.MemoryTokens})
 }
 
-func (t *testRound) write(rows []results.Row, columns []*column) {
+func (t *testRound) write(rows []results.Row, trials []*activeTrial) {
 	whole := !slices.ContainsFunc(rows, func(r results.Row) bool { return r.Status == "" })
 	for i, row := range rows {
 		if row.Status == results.StatusError {
@@ -276,7 +261,7 @@ func (t *testRound) write(rows []results.Row, columns []*column) {
 		} else if !whole {
 			continue
 		}
-		if err := columns[i].log.Write(row); err != nil {
+		if err := trials[i].log.Write(row); err != nil {
 			t.stop(err)
 		}
 	}

@@ -2,31 +2,27 @@ package harness
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 
-	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/ask"
+	"github.com/agentrt-go/agentrt/harness/internal/dispatch"
 	"github.com/agentrt-go/agentrt/harness/internal/ledger"
-	"github.com/agentrt-go/agentrt/harness/internal/tape"
+	"github.com/agentrt-go/agentrt/harness/internal/recording"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
+	"github.com/agentrt-go/agentrt/harness/internal/runner"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
-	"github.com/agentrt-go/agentrt/internal/jsonl"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
 const (
-	tries = 2 // of one episode or journaled call, in one process
+	tries = 2 // how often one process tries an episode or journaled call
 	// maxStreak is how many attempts in a row may end in error before the run stops.
 	maxStreak = 5
 )
@@ -34,15 +30,16 @@ const (
 // A session is one process's work in a run folder.
 type session struct {
 	*plan
-	desk     *desk
-	ledger   *ledger.Ledger
-	pool     *pool
-	local    *pool       // for builders' own calls: pool, unless there are workers
-	workers  *dispatcher // nil if episodes are played here
-	flights  singleflight.Group
-	stop     context.CancelCauseFunc
-	inaction inactionWatch
-	watches  sync.Map // of *headroomWatch, by env, training suite and model
+	runner      *runner.Runner
+	ledger      *ledger.Ledger
+	pool        *pool
+	local       *pool                // limits builders' own calls; it is the same as pool unless there are workers
+	dispatcher  *dispatch.Dispatcher // nil if episodes are played here
+	workerNeeds sync.Map             // what a worker must have, by comparison and models
+	flights     singleflight.Group
+	stop        context.CancelCauseFunc
+	inaction    inactionWatch
+	watches     sync.Map // of *headroomWatch, by env, training suite and model
 	// interrupted reports whether the caller, and not the run itself, has asked to stop.
 	interrupted func() bool
 
@@ -52,32 +49,29 @@ type session struct {
 	built    []Built
 }
 
-// within plans an experiment, takes its folder, and runs work there. The context that work gets is
-// cancelled when the run must stop, and the reason is then the error.
-func (rt *Runtime) within(ctx context.Context, e Experiment, why purpose, work func(context.Context, *session) error) (Summary, error) {
+// withSession plans an experiment, locks its folder, and runs work there. The context that work gets is
+// cancelled when the run must stop, and the reason for stopping is then the error that is returned.
+func (rt *Runtime) withSession(ctx context.Context, e Experiment, why purpose, work func(context.Context, *session) error) (Summary, error) {
 	p, err := rt.plan(ctx, e, why)
 	defer p.close()
 	if err != nil {
 		return Summary{}, err
 	}
-	lock := flock.New(filepath.Join(p.Out, ".lock"))
-	locked, err := false, os.MkdirAll(p.Out, 0o755)
-	if err == nil {
-		locked, err = lock.TryLock()
-	}
+	lock, err := p.folder.Lock()
 	if err != nil {
-		return Summary{}, input.Errorf("cannot write to the run folder %s; choose another with --out: %w", p.Out, err)
-	} else if !locked {
-		return Summary{}, input.Errorf("another process is using the run folder %s: wait for it, or choose another with --out", p.Out)
+		return Summary{}, err
 	}
 	defer lock.Close()
 
 	caller := ctx
 	s := &session{plan: p, interrupted: func() bool { return caller.Err() != nil }}
-	if s.ledger, err = ledger.Open(filepath.Join(p.Out, "ledger.jsonl"), p.budget()); err != nil {
+	if s.ledger, err = ledger.Open(p.folder.Ledger(), p.budget()); err != nil {
 		return Summary{}, input.Errorf("cannot use the run folder %s: %w", p.Out, err)
 	}
-	s.desk = &desk{rt: rt, dir: p.Out, models: p.models, account: s.ledger, replay: p.Replay, embeddings: &embeddingStore{}}
+	s.runner = &runner.Runner{
+		Folder: p.folder, Backend: rt.Backend, Advisor: rt.advisor, Clients: p.clients, Account: s.ledger, Replay: p.Replay, Watch: rt.Watch,
+		Embeddings: &runner.EmbeddingCache{},
+	}
 	s.pool = newPool(p.Concurrency, s.ledger.Left)
 	s.local = s.pool
 	ctx, s.stop = context.WithCancelCause(ctx)
@@ -98,7 +92,7 @@ func (rt *Runtime) warn(format string, args ...any) {
 	}
 }
 
-// report changes the progress and passes it on.
+// report applies a change to the progress and passes the result to the runtime's Progress.
 func (s *session) report(change func(*Progress)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -110,11 +104,12 @@ func (s *session) report(change func(*Progress)) {
 	}
 }
 
-// persist runs attempt until it passes or must be given up, setting the files of each failure aside.
-// It returns the name of the last attempt's files, and stops the run on what no retry can mend.
-func (s *session) persist(ctx context.Context, name string, attempt func() error) (files string, err error) {
-	if exists(s.desk.path(name+tape.Extension)) || exists(s.desk.path(name+transcriptExtension)) {
-		if _, err := s.desk.setAside(name); err != nil {
+// withRetries runs attempt until it succeeds or has been tried often enough, and sets aside the files of
+// each failure. It returns the name of the last attempt's files. It stops the whole run on an error that no
+// retry can fix.
+func (s *session) withRetries(ctx context.Context, name string, attempt func() error) (files string, err error) {
+	if s.folder.Begun(name) {
+		if _, err := s.folder.SetAside(name); err != nil {
 			s.stop(err)
 			return name, err
 		}
@@ -127,12 +122,12 @@ func (s *session) persist(ctx context.Context, name string, attempt func() error
 		kind := agent.FaultOf(err)
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, tape.ErrMiss):
+		case errors.Is(err, recording.ErrMiss):
 			s.stop(fmt.Errorf("%s: %w", name, err))
-		case kind == agent.FaultFatal, errors.Is(err, memory.ErrBudget), isDiskFault(err), input.Is(err):
+		case kind == agent.FaultFatal, errors.Is(err, memory.ErrBudget), runfolder.IsDiskFault(err), input.Is(err):
 			s.stop(err)
 		}
-		aside, failure := s.desk.setAside(name)
+		aside, failure := s.folder.SetAside(name)
 		if failure != nil {
 			s.stop(failure)
 		}
@@ -147,7 +142,7 @@ func (s *session) persist(ctx context.Context, name string, attempt func() error
 	}
 }
 
-// count keeps the streak of failed attempts, and stops the run when it is too long.
+// count tracks how many attempts have failed in a row, and stops the run when there are too many.
 func (s *session) count(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -158,7 +153,8 @@ func (s *session) count(err error) {
 	}
 }
 
-// A streakError hides its last fault from [agent.FaultOf], as it is the run's and not one call's.
+// A streakError deliberately does not wrap the last error. It describes the whole run, so [agent.FaultOf]
+// must not take it for the fault of one call.
 type streakError struct{ last error }
 
 func (e *streakError) Error() string {
@@ -173,34 +169,21 @@ func (s *session) syncLedger() error {
 	return err
 }
 
-func isDiskFault(err error) bool {
-	_, ours := errors.AsType[*fs.PathError](err)
-	return ours && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EFBIG))
-}
-
-// finished returns the result of an episode that has already been played to its end.
-func (s *session) finished(name string) (results.Result, bool) {
-	var last results.Record
-	if !jsonl.Last(s.desk.path(name+transcriptExtension), &last) || last.End == nil || last.End.Status != results.StatusOK {
-		return results.Result{}, false
-	}
-	return *last.End, true
-}
-
-// episode plays a job, with retries, in a place that the caller holds in the pool. It returns the
-// name of its files, which for an error are those of the last attempt.
-func (s *session) episode(ctx context.Context, part *part, j job) (result results.Result, files string, err error) {
-	failedBefore := exists(s.desk.path(j.Name + ".failed-1" + transcriptExtension))
-	files, err = s.persist(ctx, j.Name, func() (err error) {
-		if s.workers != nil {
-			result, err = s.workers.play(ctx, part, j)
+// episode plays a job, with retries. The caller must hold a slot in the pool. It returns the name of the
+// episode's files, which after an error are those of the last attempt.
+func (s *session) episode(ctx context.Context, comp *comparison, j runner.Job) (result results.Result, files string, err error) {
+	failedBefore := runfolder.Exists(s.folder.Path(runfolder.Failed(j.Name, 1) + runfolder.TranscriptExtension))
+	files, err = s.withRetries(ctx, j.Name, func() (err error) {
+		if s.dispatcher != nil {
+			result, err = s.playRemotely(ctx, comp, j)
 		} else {
-			result, err = s.desk.play(ctx, part.env, j)
+			result, err = s.runner.Play(ctx, comp.env, j)
 		}
 		return err
 	})
 	if err != nil {
-		// A few tasks that are always refused must not stop every resume before it reaches the others.
+		// A task that the provider has refused before does not count towards the streak. Otherwise a few such
+		// tasks would stop every resume before it reached the others.
 		if ctx.Err() == nil && (!failedBefore || !ask.Refused(err)) {
 			s.count(err)
 		}
@@ -208,19 +191,4 @@ func (s *session) episode(ctx context.Context, part *part, j job) (result result
 	}
 	s.noteActions(j.Models[memory.RoleAgent].Name, result)
 	return result, files, nil
-}
-
-// writeJSON replaces a file whole, so that a crash leaves the old content or the new.
-func writeJSON(path string, value any, indent string) error {
-	data, err := json.Marshal(value)
-	if indent != "" {
-		data, err = json.MarshalIndent(value, "", indent)
-	}
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o755)
-	}
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, append(data, '\n'), 0o644, renameio.WithTempDir(filepath.Dir(path)))
 }

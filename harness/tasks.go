@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -86,7 +87,7 @@ func listSuite(ctx context.Context, env envs.Env, name string) (s selection, err
 		for _, t := range file.Tasks {
 			s.tasks = append(s.tasks, t.Task)
 		}
-		s.suite.Name = "generated-" + digestOf(s.tasks)[:8]
+		s.suite.Name = "generated-" + runfolder.Digest(s.tasks)[:8]
 		return s, nil
 	}
 	if s.suite, err = findSuite(info, name); err != nil {
@@ -98,8 +99,8 @@ func listSuite(ctx context.Context, env envs.Env, name string) (s selection, err
 	return s, err
 }
 
-// findSuite minds neither letter case nor whether words are joined by - or _, on which benchmarks
-// and papers disagree.
+// findSuite looks a suite up by name. It ignores letter case and treats - and _ alike, because benchmarks
+// and papers spell these names differently.
 func findSuite(info envs.Info, name string) (envs.Suite, error) {
 	for _, s := range info.Suites {
 		if strings.EqualFold(strings.ReplaceAll(s.Name, "_", "-"), strings.ReplaceAll(name, "_", "-")) {

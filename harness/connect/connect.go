@@ -1,5 +1,5 @@
-// Package connect gives a [harness.Runtime] its way to reach models. It is apart from the harness so
-// that the harness links no vendor's SDK.
+// Package connect connects a [harness.Runtime] to model providers. It is a separate package so that the
+// harness links no vendor's SDK.
 package connect
 
 import (

@@ -7,9 +7,9 @@ import (
 	"github.com/agentrt-go/agentrt/harness"
 )
 
-// Worker is [OpenAI] for a machine that plays other people's runs, and so is told its models'
-// addresses. A provider's key goes only to that provider, as ever. The key for servers of one's own,
-// AGENTRT_API_KEY, goes only to those at baseURLs: any other is called with no key.
+// Worker is [OpenAI] for a machine that plays other people's runs, where the run chooses each model's
+// address. A provider's key is sent only to that provider, as always. AGENTRT_API_KEY, the key for your own
+// servers, is sent only to the servers at baseURLs. Any other server is called with no key.
 func Worker(getenv func(string) string, baseURLs ...string) func(harness.Model) (harness.Connection, error) {
 	noKeys := func(string) string { return "" }
 	endpoint := func(baseURL string) string {

@@ -72,10 +72,10 @@ func SaveCSV(dir string, data stats.Data, a stats.Analysis) error {
 	return saveNotice(dir, a)
 }
 
-// A flip is the cells of Gain or Regression, in percent. An undefined figure is empty.
+// A flip holds the CSV cells of Gain or Regression, in percent. An undefined figure is an empty cell.
 type flip struct{ method, eligible, estimate, lo, hi string }
 
-// flipOf calls the baseline's reruns "floor", and leaves out a baseline that has none.
+// flipOf labels the baseline's later trials "floor", and leaves out a baseline that has no later trials.
 func flipOf(metric, arm string, baseline bool, f stats.Flips) (flip, bool) {
 	cell := func(x *float64) string {
 		if x == nil {

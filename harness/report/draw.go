@@ -163,7 +163,7 @@ func roundStep(extent float64) float64 {
 	return 10 * unit
 }
 
-// roundTicks stands in for the library's ticks, which often leave out zero.
+// roundTicks replaces the library's ticks, which often leave out zero.
 func roundTicks(lo, hi float64) []plot.Tick { return ticksEvery(roundStep(hi-lo), lo, hi) }
 
 func ticksEvery(step, lo, hi float64) (ticks []plot.Tick) {

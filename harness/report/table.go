@@ -106,7 +106,7 @@ func newTable(t summary.Table, escape func(string) string, labelWidth int) table
 	return w
 }
 
-// terminalTable narrows the labels until the table fits, if they can give up that much.
+// terminalTable shortens the labels until the table fits, provided that they can be shortened that much.
 func terminalTable(t summary.Table) (rendered string) {
 	for labels := labelWidth; labels >= labelWidth/2; labels-- {
 		w := newTable(t, display.Plain, labels)

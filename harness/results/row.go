@@ -17,7 +17,8 @@ type Row struct {
 	Result
 	Memory     string            `json:"memory"` // its digest, or ""
 	EnvVersion map[string]string `json:"env_version,omitempty"`
-	// SeenInBuild says that the memory was built from this very task, and the user insisted.
+	// SeenInBuild says that the memory was built from this very task, which the user allowed with
+	// --allow-seen.
 	SeenInBuild bool `json:"seen_in_build,omitempty"`
 	// Episode is the transcript's path, relative to the trial's folder.
 	Episode string `json:"episode"`
@@ -36,7 +37,7 @@ type Result struct {
 	TextCalls int `json:"calls_as_text,omitempty"`
 	// Spend covers every role: the agent, the advisor's calls, the simulated user and the grader.
 	Spend
-	// Roles splits Spend, if more than the agent had a part in it.
+	// Roles splits Spend by role. It is set only if a role other than the agent made a call.
 	Roles map[string]Spend `json:"roles,omitempty"`
 	// Descended says that the agent read the memory's files.
 	Descended bool `json:"descended"`

@@ -8,7 +8,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// The kinds of Record beside the loop's events.
+// The kinds of Record that exist in addition to the agent loop's events.
 const (
 	KindStart agent.EventKind = "start"
 	KindEnd   agent.EventKind = "end"
@@ -84,8 +84,8 @@ func (t Transcript) Messages() []agent.Message {
 	return messages
 }
 
-// Episode returns what a memory may keep of a finished transcript. Its Goal has all that a customer
-// asked for, and its first user message is the env's, without advice.
+// Episode returns what a memory may keep of a finished transcript. Its Goal includes everything that a
+// customer asked for. Its first user message is the env's opening, without advice.
 func (t Transcript) Episode() memory.Episode {
 	e := memory.Episode{Task: t.Start.Task, Labels: t.Start.Labels, Rules: t.Start.Instructions, Tools: t.Start.Tools, Turns: memory.TurnsOf(t.Messages())}
 	if i := slices.IndexFunc(e.Turns, func(turn memory.Turn) bool { return turn.Role == agent.RoleUser }); i >= 0 && t.Start.Opening != "" {

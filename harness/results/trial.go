@@ -1,4 +1,4 @@
-// Package results is the format of a run folder, and reads one, finished or not.
+// Package results defines the format of a run folder, and reads one, finished or not.
 //
 //	ledger.jsonl                           every charge
 //	trials/ENV/SUITE/ARM/trial-NN/
@@ -40,7 +40,7 @@ type Key struct {
 	Trial  int    `json:"trial"`
 }
 
-// A Trial is the content of run.json. It never holds a key.
+// A Trial is the content of run.json. It never holds an API key.
 type Trial struct {
 	Format  int    `json:"format"`
 	Version string `json:"agentrt"` // of the program that started it
@@ -57,7 +57,8 @@ type Trial struct {
 
 	// Memory is nil for an arm with none, and until it is built.
 	Memory *Memory `json:"memory,omitempty"`
-	// Twins maps each task of the env that has the answer of one of the memory's source tasks to that source.
+	// Twins maps each task of the env that has the same answer as one of the memory's source tasks to that
+	// source task.
 	Twins map[string]string `json:"twins,omitempty"`
 	// Stopped says why the latest command left tasks of this trial unplayed. It is empty if none
 	// are left, while a command runs, and if that command was killed.
@@ -69,7 +70,7 @@ type Trial struct {
 	Floor float64 `json:"floor,omitempty"`
 	// Published holds papers' figures for this env, suite, model and arm.
 	Published []Published `json:"published,omitempty"`
-	// Licence is a warning to show wherever text from this env is exported.
+	// Licence is a notice to show wherever text from this env is exported.
 	Licence string `json:"licence,omitempty"`
 
 	// Dir is the folder that it was read from.
@@ -128,8 +129,8 @@ type Limits struct {
 	Seconds        float64 `json:"seconds"`          // the model's and the tools' time; zero means no limit
 	CommandSeconds float64 `json:"command_seconds"`  // one shell command; zero means 90
 	Output         int     `json:"output"`           // bytes of one tool result; zero means 20,000
-	Nudges         *int    `json:"nudges"`           // for a reply with no call; nil means 1
-	Judges         int     `json:"judges,omitempty"` // who vote on a task with conditions; zero means 1
+	Nudges         *int    `json:"nudges"`           // reminders sent after a reply with no tool call; nil means 1
+	Judges         int     `json:"judges,omitempty"` // how many judges vote on a task with conditions; zero means 1
 	// AllowRepeats lets an agent repeat a failing call until another limit ends the episode.
 	AllowRepeats bool `json:"allow_repeats,omitempty"`
 }
@@ -142,7 +143,7 @@ type Memory struct {
 	Cost    *float64 `json:"build_cost_usd"` // nil when unknown
 }
 
-// Published is one figure from a paper, never one of ours.
+// Published is one figure that a paper reports. It is never a result of agentrt.
 type Published struct {
 	Source string `json:"source"`
 	// Metric is "msr", "pass^K", "score" or "regression", as a fraction, or "cost" of one trial in dollars.
@@ -154,7 +155,7 @@ type Published struct {
 	Departures []string `json:"departures,omitempty"`
 }
 
-// Spend is what model calls took.
+// Spend is the tokens and cost of some model calls.
 type Spend struct {
 	Usage agent.Usage `json:"usage"`
 	Cost  *float64    `json:"cost_usd"` // nil when any call's cost is unknown

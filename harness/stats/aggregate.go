@@ -28,7 +28,7 @@ type Aggregate struct {
 	AgentCostRatio *float64 `json:"agent_cost_ratio"`
 }
 
-// A pool gathers the rows of one Aggregate.
+// A pool collects the rows that make up one Aggregate.
 type pool struct {
 	key     Key
 	rows    []Row

@@ -9,10 +9,11 @@ import (
 	"github.com/agentrt-go/agentrt/harness/results"
 )
 
-// keepSharedTasks replaces the arms with copies whose figures can stand side by side. An arm loses
-// the tasks that the baseline planned and has no grade for. The baseline loses those that no arm
-// has a grade for, though one planned them. Arms with no finished task in common with the baseline
-// take no part, so that one that has barely begun or always fails cannot empty the comparison.
+// keepSharedTasks replaces the arms with copies that cover the same tasks, so that their figures can be
+// compared. An arm drops the tasks that the baseline planned and has no grade for. The baseline drops the
+// tasks that some arm planned and no arm has a grade for. An arm that has no finished task in common with
+// the baseline is ignored here, so that an arm that has barely begun, or that always ends in error, cannot
+// empty the comparison.
 func (c *comparison) keepSharedTasks() {
 	if c.baseline == nil {
 		return
@@ -89,8 +90,8 @@ func (a *arm) hasTwin(id string) bool {
 	return slices.ContainsFunc(a.trials, func(t results.Trial) bool { return t.Twins[id] != "" })
 }
 
-// twins counts the arm's twins, and compares it with the baseline, if any, on the tasks that are a
-// twin in neither.
+// twins counts the tasks whose answer the arm's memory holds. If there is a baseline, it also compares the
+// two on the tasks whose answer is in neither memory.
 func (a *arm) twins(r *Row, baseline *arm) {
 	for id := range a.tasks {
 		if a.hasTwin(id) {

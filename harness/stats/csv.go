@@ -42,7 +42,7 @@ var columns = []string{"benchmark", "suite", "method", "trial", "sample_id", "ou
 // appWorldID matches the id of one of a scenario's three tasks, and captures the scenario.
 var appWorldID = regexp.MustCompile(`^(.+)_[1-3]$`)
 
-// sheets gathers the arms of CSV files.
+// sheets collects the arms that are read from CSV files.
 type sheets struct {
 	arms  []*arm
 	byKey map[Key]*arm // with labels in lower case

@@ -45,8 +45,8 @@ func meanAndError(x, counts []float64) (mean, se *float64) {
 	return &m, new(tidy(math.Sqrt(max(variance, 0) / n)))
 }
 
-// describe returns an arm's own figures. Its counts of episodes are those of whole, and its rates
-// and means those of the tasks that the comparison keeps, which a holds.
+// describe returns an arm's own figures. The counts of episodes come from whole, which has all of them. The
+// rates and means come from a, which has only the tasks that the comparison keeps.
 func (a *arm) describe(whole *arm) Row {
 	r := Row{Key: a.Key, Tasks: len(a.tasks), Trials: len(a.numbers), Undefined: map[string]string{}}
 	ids := a.ids()
@@ -76,7 +76,7 @@ func (a *arm) describe(whole *arm) Row {
 	return r
 }
 
-// uneven reports whether a trial that has begun has yet to play a task that another has graded.
+// uneven reports whether some trial that has begun has not yet played a task that another trial has graded.
 func (a *arm) uneven() bool {
 	return slices.ContainsFunc(a.trials, func(t results.Trial) bool {
 		return a.numbers[t.Trial] && slices.ContainsFunc(t.Tasks, func(id string) bool {
@@ -157,7 +157,8 @@ func (a *arm) successRates(r *Row, ids []string) {
 	r.PassK, r.PassKSE, r.PassAtK = passK(byTask, len(byTrial))
 }
 
-// unmatchedRates fills in the rates that take every episode, whatever other arms finished.
+// unmatchedRates fills in the rates that count every episode of the arm, regardless of which tasks other
+// arms finished.
 func (a *arm) unmatchedRates(r *Row) {
 	byTrial, byTask := a.tallies()
 	r.UnmatchedMSR, _ = meanRate(byTrial)
@@ -197,8 +198,9 @@ func passK(byTask map[string]tally, n int) (all, se, some map[int]*float64) {
 	return all, se, some
 }
 
-// scenarios returns the mean over trials of the share of clusters whose tasks all pass. A cluster
-// counts in a trial only if it is whole there, so a sample of AppWorld cannot flatter it.
+// scenarios returns the mean over trials of the share of clusters whose tasks all pass. A cluster counts in
+// a trial only if all its tasks were graded in that trial, so that running a sample of AppWorld cannot
+// raise the figure.
 func (a *arm) scenarios() *float64 {
 	type visit struct {
 		cluster string

@@ -8,8 +8,8 @@ import (
 	"github.com/agentrt-go/agentrt/harness/results"
 )
 
-// Effort is what an arm took. Each figure is a mean over tasks, each averaged over its trials,
-// unless it says otherwise.
+// Effort is the steps, turns, tokens and money that an arm used. Unless it says otherwise, each figure is a
+// mean over tasks, where each task is first averaged over its trials.
 type Effort struct {
 	Steps *float64 `json:"steps"`
 	Turns *float64 `json:"turns"`
@@ -25,7 +25,7 @@ type Effort struct {
 	// CostRatio is this arm's cost over the baseline's, on the tasks that both finished.
 	CostRatio *float64 `json:"cost_ratio"`
 
-	// These are the same for the agent and its advisor alone.
+	// These are the same figures, counting only the agent and its advisor.
 	AgentTokens    *float64 `json:"agent_tokens"`
 	AgentCached    *float64 `json:"agent_cached"`
 	AgentCost      *float64 `json:"agent_cost_per_task_usd"`
@@ -36,9 +36,9 @@ type Effort struct {
 	// Memories counts the different memories that the trials used, and BuildCost is the mean cost of one.
 	Memories  int      `json:"memories"`
 	BuildCost *float64 `json:"build_cost_usd"`
-	// Payback is the number of tasks after which savings have repaid the build. PaybackPerSuccess is
-	// the number after which a success, build included, costs no more than one of the baseline's.
-	// Each is nil unless its saving is established.
+	// Payback is the number of tasks after which savings have repaid the cost of building the memory.
+	// PaybackPerSuccess is the number of tasks after which a success costs no more than one of the baseline's,
+	// with the build included. Each is nil unless its saving is statistically established.
 	Payback           *float64 `json:"payback_tasks"`
 	PaybackPerSuccess *float64 `json:"payback_tasks_per_success"`
 }

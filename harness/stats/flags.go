@@ -57,12 +57,13 @@ func howToGoOn(stopped string) string {
 	case results.StoppedByInterrupt:
 		return "The run was interrupted: repeat the `agentrt run` command to go on"
 	case results.StoppedByError:
-		return "An error stopped the run: mend its cause, and repeat the `agentrt run` command to go on"
+		return "An error stopped the run: fix its cause, and repeat the `agentrt run` command to go on"
 	}
 	return "The run is still going, or stopped without recording why: if it has stopped, repeat the `agentrt run` command to go on"
 }
 
-// flagBound notes, in the baseline's row, that it leaves no room for a difference in one direction.
+// flagBound adds a flag to the baseline's row if the baseline is at the ceiling or the floor, where no
+// difference can show in one direction.
 func (r *Row) flagBound() {
 	if r.MSR == nil {
 		return
@@ -75,7 +76,7 @@ func (r *Row) flagBound() {
 	}
 }
 
-// unlike notes whatever, beside the method, sets an arm apart from its baseline.
+// unlike adds a flag for every difference between an arm and its baseline other than the method.
 func (a *arm) unlike(baseline *arm) (flags []string) {
 	switch {
 	case baseline == a:

@@ -16,8 +16,8 @@ const (
 	alpha = 0.05
 	power = 0.8
 	draws = 10_000 // of each bootstrap and permutation test
-	// fewClusters is the number of differing clusters below which no exact test can reach alpha, and
-	// their spread says little about the clusters that were not drawn.
+	// fewClusters is the smallest number of differing clusters with which an exact test can reach alpha. With
+	// fewer, their spread also says little about the clusters that were not sampled.
 	fewClusters = 6
 )
 
@@ -125,8 +125,9 @@ func student(p float64, clusters int) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: float64(clusters - 1)}.Quantile(p)
 }
 
-// signFlip returns the chance of a total as far from zero as that of sums, were each one's sign a
-// coin toss. Where all have one size this is McNemar's exact test, and needs no draws.
+// signFlip returns the chance of a total at least as far from zero as the total of sums, if the sign of
+// each sum were decided by a coin toss. When all sums have the same size this is McNemar's exact test, and
+// needs no random draws.
 func signFlip(sums []float64, seed uint64) float64 {
 	total, bySize := 0.0, map[float64]int{}
 	for _, sum := range sums {
@@ -163,8 +164,8 @@ func signFlip(sums []float64, seed uint64) float64 {
 	return extreme / (draws + 1)
 }
 
-// detectable returns the smallest true difference that a run like this one would find four times
-// in five, when it is one of so many comparisons. It is above 1 if there is none.
+// detectable returns the smallest true difference that a run like this one would find four times in five,
+// given the number of comparisons that are made together. It is above 1 if there is no such difference.
 func (d Difference) detectable(comparisons int) float64 {
 	level := alpha / float64(comparisons)
 	needed := math.Floor(2 - math.Log2(level)) // differing clusters, for the exact test to reach the level

@@ -74,7 +74,7 @@ func rankings(rows []Row, chosen []string) (found []Ranking, err error) {
 
 // rank compares two suites by MSR and, with enough trials, by pass^k for the largest k up to 3.
 func rank(first, second []Row, arm string, leastModels int) (found []Ranking) {
-	// In one run folder, each model's arm with no memory needs a label of its own.
+	// When several models share a run folder, each model's no-memory arm has a different label.
 	is := func(r Row) bool { return r.Arm == arm || arm == results.Baseline && r.Method == arm }
 	var both [][2]Row
 	k := 3

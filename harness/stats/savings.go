@@ -42,8 +42,9 @@ type Change struct {
 }
 
 // change returns the mean of per-task differences with Student's cluster-robust interval. Until
-// [judgeChanges] corrects it, PHolm is the p-value of the same t statistic, though never below the
-// least that a sign-flip test could give, so that a handful of tasks that agree is no finding.
+// [judgeChanges] corrects it, PHolm is the p-value of the same t statistic. It is never below the smallest
+// p-value that a sign-flip test could give, so that a handful of tasks that agree does not count as a
+// finding.
 func change(differences []float64, clusters []string) Change {
 	s := cluster(differences, clusters)
 	c := Change{Tasks: len(differences)}
@@ -112,9 +113,9 @@ func passed(episodes []episode) []episode {
 	return slices.DeleteFunc(slices.Clone(episodes), func(e episode) bool { return !e.success })
 }
 
-// effortChanges compares one measure in every match. A drop over all tasks is a saving if it also
-// shows on the tasks that both passed, or if it remains when no failed episode is taken to have
-// used less than the baseline did on its task.
+// effortChanges compares one measure in every match. A drop over all tasks counts as a saving in two cases:
+// if it also shows on the tasks that both arms passed, or if it remains when each failed episode is counted
+// as using at least what the baseline used on that task.
 func effortChanges(matches []match, name string, x measure) []EffortChange {
 	changes, uncredited := make([]EffortChange, len(matches)), make([]Change, len(matches))
 	var families [3][]*Change
@@ -227,7 +228,8 @@ func (c Change) words() string {
 	if c.Lo != nil {
 		words += fmt.Sprintf(" [%+.1f, %+.1f]", *c.Lo, *c.Hi)
 	}
-	// The interval alone would suggest a verdict that too few tasks, or too many arms, rule out.
+	// Here the interval excludes zero but there is no verdict, because there are too few tasks or too many
+	// arms.
 	if c.Verdict == Indistinguishable && (*cmp.Or(c.Lo, c.Diff) > 0 || *cmp.Or(c.Hi, c.Diff) < 0) {
 		words += fmt.Sprintf(" (could be chance, p = %.2f)", *c.PHolm)
 	}
@@ -247,7 +249,8 @@ func (m match) costRatios() {
 	m.row.CostRatio, m.row.AgentCostRatio = of("cost_ratio", totalCost), of("agent_cost_ratio", agentCost)
 }
 
-// payback counts every role's cost, as the build's cost does. bill is the change in that cost.
+// payback fills in when the build has paid for itself. It counts the cost of every role, as the build's
+// cost does. bill is the change in that cost.
 func (m match) payback(bill EffortChange) {
 	r := m.row
 	if r.CostRatio == nil || r.BuildCost == nil {

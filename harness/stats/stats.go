@@ -66,8 +66,8 @@ const (
 // A Row is one arm on one suite with one model.
 type Row struct {
 	Key
-	// Tasks and Trials count those that the figures are over. LeftOut counts further tasks that this
-	// arm finished and the other side of its comparison has yet to.
+	// Tasks and Trials count the tasks and trials that the figures cover. LeftOut counts further tasks that
+	// this arm has finished but the other side of its comparison has not.
 	Tasks         int `json:"tasks"`
 	Trials        int `json:"trials"`
 	LeftOut       int `json:"tasks_left_out"`
@@ -80,8 +80,8 @@ type Row struct {
 	// Stopped is why episodes were left unplayed, as in [results.Trial], if that is known.
 	Stopped string `json:"stopped,omitempty"`
 
-	// MSR is the mean success rate, in which every task weighs the same. MSRSE is its standard error
-	// over trials, and TaskSE that over tasks, which one trial is enough for.
+	// MSR is the mean success rate, in which every task weighs the same. MSRSE is its standard error over
+	// trials. TaskSE is its standard error over tasks, which needs only one trial.
 	MSR    *float64 `json:"msr"`
 	MSRSE  *float64 `json:"msr_se"`
 	TaskSE *float64 `json:"task_se"`
@@ -124,7 +124,8 @@ type Row struct {
 	Bound string `json:"bound,omitempty"`
 
 	Effort
-	// EffortChanges has one entry for each measure that both arms have, and EffortSentence words them.
+	// EffortChanges has one entry for each measure that both arms have. EffortSentence summarises them in
+	// words.
 	EffortChanges  []EffortChange `json:"effort_changes,omitempty"`
 	EffortSentence string         `json:"effort_sentence,omitempty"`
 

@@ -23,47 +23,50 @@ import (
 
 const (
 	watchInterval = 3 * time.Second
-	// A run says what it waits for after quietTime with no news, and then once a minute.
+	// A run tells the user what it is waiting for once no episode has ended for quietTime, and then once a
+	// minute.
 	quietTime = 6 * time.Second
 )
 
 // A link is a run's side of a Cluster.
 type link struct {
 	*Cluster
-	run   remote.Run
-	home  string
-	salt  string // makes this process's notices new, so that workers look at them afresh
-	probe string
-	shelf *remote.Shelf
-	host  worker.Worker
+	run      remote.Run
+	runQueue string
+	salt     string // makes this process's notices new, so that workers look at them afresh
+	probe    string
+	packer   *remote.Packer
+	host     worker.Worker
 
 	watching context.Context
 	stop     context.CancelFunc
 	watchers sync.WaitGroup
 
-	mu       sync.Mutex
-	postings map[string]*posting // by id
-	sent     int
+	mu     sync.Mutex
+	posted map[string]*postedNotice // by id
+	sent   int
 }
 
-// A posting is a notice that is up.
-type posting struct {
+// A postedNotice is a notice that this run has posted.
+type postedNotice struct {
 	id     string
 	notice notice
 	// The link's mutex guards these.
-	out  map[string]int // the order in which outstanding dispatches were sent
-	news time.Time
+	out       map[string]int // the order in which outstanding dispatches were sent
+	lastEnded time.Time
 }
 
 // Open makes a Cluster a Runtime's Workers, and is for the harness to call.
+//
+// Deprecated: only agentrt needs it. Set harness.Runtime.Workers to the Cluster instead.
 func (c *Cluster) Open(ctx context.Context, run remote.Run) (_ remote.Link, err error) {
-	l := &link{Cluster: c, run: run, home: c.queue + "/" + run.ID, salt: rand.Text(), postings: map[string]*posting{}}
-	if l.shelf = c.shelf(c.store != nil, l.home); c.store != nil {
-		if l.probe, err = l.shelf.Put(ctx, []byte(l.salt)); err != nil {
+	l := &link{Cluster: c, run: run, runQueue: c.queue + "/" + run.ID, salt: rand.Text(), posted: map[string]*postedNotice{}}
+	if l.packer = c.packer(c.store != nil, l.runQueue); c.store != nil {
+		if l.probe, err = l.packer.Put(ctx, []byte(l.salt)); err != nil {
 			return nil, fmt.Errorf("writing to the store: %w", err)
 		}
 	}
-	l.host = worker.New(c.client, l.home, worker.Options{LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: 16, DeadlockDetectionTimeout: time.Minute})
+	l.host = worker.New(c.client, l.runQueue, worker.Options{LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: 16, DeadlockDetectionTimeout: time.Minute})
 	l.host.RegisterWorkflowWithOptions(episode, workflow.RegisterOptions{Name: episodeWorkflow})
 	l.host.RegisterWorkflowWithOptions(l.ask, workflow.RegisterOptions{Name: askWorkflow})
 	l.host.RegisterWorkflowWithOptions(blob, workflow.RegisterOptions{Name: blobWorkflow})
@@ -82,39 +85,39 @@ func (l *link) Place() string {
 	return fmt.Sprintf("the namespace %s, the task queue %s and %s", l.namespace, l.queue, store)
 }
 
-func (l *link) Shelf() *remote.Shelf { return l.shelf }
+func (l *link) Packer() *remote.Packer { return l.packer }
 
-func (l *link) grant(ctx context.Context, ask remote.Ask) (remote.Grant, error) {
+func (l *link) grant(ctx context.Context, ask remote.AllowanceRequest) (remote.Grant, error) {
 	return l.run.Grant(ctx, ask)
 }
 
-func (l *link) workflowID(dispatch string) string { return l.home + "/episode/" + dispatch }
+func (l *link) workflowID(dispatch string) string { return l.runQueue + "/episode/" + dispatch }
 
-func (l *link) Send(ctx context.Context, dispatch string, needs remote.Needs, job remote.Parcel) error {
+func (l *link) Send(ctx context.Context, dispatch string, needs remote.Needs, job remote.Payload) error {
 	key, _ := json.Marshal([]any{l.salt, needs}) // plain data
-	id := l.home + "/needs/" + remote.Digest(key)[:16]
+	id := l.runQueue + "/needs/" + remote.Digest(key)[:16]
 	l.mu.Lock()
-	p := l.postings[id]
+	p := l.posted[id]
 	if p == nil {
-		p = &posting{id: id, notice: notice{needs, l.home, l.probe}, out: map[string]int{}}
-		l.postings[id] = p
+		p = &postedNotice{id: id, notice: notice{needs, l.runQueue, l.probe}, out: map[string]int{}}
+		l.posted[id] = p
 		l.watchers.Go(func() { l.watch(p) })
 	}
 	if len(p.out) == 0 {
-		p.news = time.Now()
+		p.lastEnded = time.Now()
 	}
 	l.sent++
 	p.out[dispatch] = l.sent
 	l.mu.Unlock()
 	_, err := l.start(ctx, client.StartWorkflowOptions{
-		ID: l.workflowID(dispatch), TaskQueue: l.home, WorkflowExecutionTimeout: episodeLife, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ID: l.workflowID(dispatch), TaskQueue: l.runQueue, WorkflowExecutionTimeout: episodeLife, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		EnableEagerStart: true, // this process hosts the workflow, so its first task need not be queued
-	}, episodeWorkflow, order{dispatch, id, job})
+	}, episodeWorkflow, episodeInput{dispatch, id, job})
 	return err
 }
 
 func (l *link) Await(ctx context.Context, dispatch string) (outcome remote.Outcome, err error) {
-	err = patiently(ctx, func() error { return l.client.GetWorkflow(ctx, l.workflowID(dispatch), "").Get(ctx, &outcome) })
+	err = retryOutages(ctx, func() error { return l.client.GetWorkflow(ctx, l.workflowID(dispatch), "").Get(ctx, &outcome) })
 	switch {
 	case is[*serviceerror.NotFound](err):
 		outcome.Lost = "this Temporal server and task queue have no record of it"
@@ -125,33 +128,34 @@ func (l *link) Await(ctx context.Context, dispatch string) (outcome remote.Outco
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, p := range l.postings {
+	for _, p := range l.posted {
 		if _, ok := p.out[dispatch]; ok {
 			delete(p.out, dispatch)
-			p.news = time.Now()
+			p.lastEnded = time.Now()
 		}
 	}
 	return outcome, nil
 }
 
 func (l *link) Peek(ctx context.Context, dispatch string) (status remote.Status, err error) {
-	err = patiently(ctx, func() error {
+	err = retryOutages(ctx, func() error {
 		d, err := l.client.DescribeWorkflow(ctx, l.workflowID(dispatch), "")
 		if err != nil || len(d.RawResponse.GetPendingActivities()) == 0 {
 			return err
 		}
 		a := d.RawResponse.GetPendingActivities()[0]
 		status.Queued, status.Attempt = a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED, int(a.GetAttempt())
-		return converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &status.Tab)
+		return converter.GetDefaultDataConverter().FromPayloads(a.GetHeartbeatDetails(), &status.Charges)
 	})
 	return status, unlessGone(err)
 }
 
 func (l *link) Cancel(ctx context.Context, dispatch string) error {
-	return unlessGone(patiently(ctx, func() error { return l.client.CancelWorkflow(ctx, l.workflowID(dispatch), "") }))
+	return unlessGone(retryOutages(ctx, func() error { return l.client.CancelWorkflow(ctx, l.workflowID(dispatch), "") }))
 }
 
-// unlessGone passes over a workflow that has ended or never began, of which Await tells.
+// unlessGone ignores the error for a workflow that has ended or never began, because Await reports that
+// case.
 func unlessGone(err error) error {
 	if is[*serviceerror.NotFound](err) {
 		return nil
@@ -165,12 +169,13 @@ func (l *link) Close() {
 	l.host.Stop()
 }
 
-// watch keeps a notice up, and tells the user of refusals and of waiting.
-func (l *link) watch(p *posting) {
-	var nextWord time.Time
+// watch keeps a notice posted. It tells the user when workers refuse it and when episodes are waiting for a
+// worker.
+func (l *link) watch(p *postedNotice) {
+	var nextWarning time.Time
 	say := func(format string, args ...any) {
-		if time.Now().After(nextWord) && l.watching.Err() == nil {
-			nextWord = time.Now().Add(time.Minute)
+		if time.Now().After(nextWarning) && l.watching.Err() == nil {
+			nextWarning = time.Now().Add(time.Minute)
 			l.run.Warn(fmt.Sprintf(format, args...))
 		}
 	}
@@ -183,7 +188,7 @@ func (l *link) watch(p *posting) {
 			return
 		}
 		for _, r := range l.refusals(ctx, p.id) {
-			if !heard[r.Reason] { // a fleet has few kinds of fault
+			if !heard[r.Reason] { // many workers may give the same reason, which is reported once
 				heard[r.Reason] = true
 				l.run.Warn(fmt.Sprintf("the worker %s does not take this run's episodes: %.600s", r.Worker, r.Reason))
 			}
@@ -199,11 +204,12 @@ func (l *link) watch(p *posting) {
 	_ = l.client.TerminateWorkflow(ctx, p.id, "", "the run has ended") // otherwise it expires
 }
 
-// stalled returns the oldest outstanding dispatch and their number, if none has ended lately.
-func (l *link) stalled(p *posting) (oldest string, count int) {
+// stalled returns the oldest outstanding dispatch and the number of outstanding dispatches, if none has
+// ended lately.
+func (l *link) stalled(p *postedNotice) (oldest string, count int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(p.out) == 0 || time.Since(p.news) < quietTime {
+	if len(p.out) == 0 || time.Since(p.lastEnded) < quietTime {
 		return "", 0
 	}
 	return slices.MinFunc(slices.Collect(maps.Keys(p.out)), func(a, b string) int { return p.out[a] - p.out[b] }), len(p.out)

@@ -13,23 +13,23 @@ import (
 	"github.com/agentrt-go/agentrt/harness/internal/remote"
 )
 
-// An episode that needs money waits this long for a run that does not answer: longer once it has
-// spent some, because it starts again if it gives up.
+// An episode that needs an allowance waits this long for a run that does not answer. It waits longer once
+// it has spent money, because giving up means starting again.
 const (
-	patience      = time.Minute
-	patienceSpent = 10 * time.Minute
+	grantTimeout              = time.Minute
+	grantTimeoutAfterSpending = 10 * time.Minute
 )
 
-// A player plays the episodes of one notice.
-type player struct {
-	*shift
-	notice  notice
-	station remote.Station
+// An episodeActivity plays the episodes of one notice.
+type episodeActivity struct {
+	*workLoop
+	notice       notice
+	remoteWorker remote.Worker
 }
 
-// play is the activity.
-func (p *player) play(ctx context.Context, o order) (remote.Outcome, error) {
-	var earlier remote.Tab
+// play is the Temporal activity that plays one episode.
+func (p *episodeActivity) play(ctx context.Context, o episodeInput) (remote.Outcome, error) {
+	var earlier remote.Charges
 	if activity.HasHeartbeatDetails(ctx) {
 		if err := activity.GetHeartbeatDetails(ctx, &earlier); err != nil {
 			return remote.Outcome{}, err
@@ -39,19 +39,20 @@ func (p *player) play(ctx context.Context, o order) (remote.Outcome, error) {
 	playing, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	// Heartbeats go through the client. The activity's own are batched, which would let a call be
-	// sent before its reservation is saved, and they give an episode up at the first outage.
-	save := func(ctx context.Context, tab remote.Tab) error {
-		err := patiently(ctx, func() error { return p.cluster.client.RecordActivityHeartbeat(ctx, info.TaskToken, tab) })
+	// Heartbeats are sent through the client, for two reasons. The activity's own heartbeats are batched,
+	// which would let a call be sent before its reservation is saved. They also abandon an episode at the
+	// first outage.
+	save := func(ctx context.Context, charges remote.Charges) error {
+		err := retryOutages(ctx, func() error { return p.cluster.client.RecordActivityHeartbeat(ctx, info.TaskToken, charges) })
 		if err != nil && ctx.Err() == nil {
-			err = fmt.Errorf("the episode was called off: %w", err)
+			err = fmt.Errorf("the episode was cancelled: %w", err)
 			stop(err)
 		}
 		return err
 	}
-	var ask func(context.Context, remote.Ask) (remote.Grant, error)
+	var ask func(context.Context, remote.AllowanceRequest) (remote.Grant, error)
 	if p.notice.Capped {
-		ask = func(ctx context.Context, ask remote.Ask) (remote.Grant, error) {
+		ask = func(ctx context.Context, ask remote.AllowanceRequest) (remote.Grant, error) {
 			ask.Dispatch, ask.Attempt = o.Dispatch, int(info.Attempt)
 			grant, err := p.askRun(ctx, ask)
 			if err != nil {
@@ -69,46 +70,48 @@ func (p *player) play(ctx context.Context, o order) (remote.Outcome, error) {
 	defer first.Stop()
 
 	outcome, err := p.inSlot(playing, o, account)
-	outcome.Tab = account.Tab()
+	outcome.Charges = account.Charges()
 	if err != nil {
-		// The next attempt inherits the heartbeat's Tab, and the workflow reads the last one's from the error.
+		// The next attempt reads the charges from the heartbeat. After the last attempt, the workflow reads them
+		// from the error.
 		_ = account.Save(ctx)
-		return remote.Outcome{}, temporal.NewApplicationError(fmt.Sprintf("%v (on the worker %s)", err, p.cluster.identity), "", outcome.Tab)
+		return remote.Outcome{}, temporal.NewApplicationError(fmt.Sprintf("%v (on the worker %s)", err, p.cluster.identity), "", outcome.Charges)
 	}
 	return outcome, nil
 }
 
-// inSlot plays an episode once the worker has room, which the queues of several runs share.
-func (p *player) inSlot(ctx context.Context, o order, account *remote.Account) (outcome remote.Outcome, err error) {
+// inSlot plays an episode once the worker has a free slot. All the runs that it serves share the same
+// slots.
+func (p *episodeActivity) inSlot(ctx context.Context, o episodeInput, account *remote.Account) (outcome remote.Outcome, err error) {
 	if !p.slots.TryAcquire(1) {
 		waiting, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(p.ctx, cancel)()
 		if p.slots.Acquire(waiting, 1) != nil {
-			return outcome, errors.New("it was given back before it began")
+			return outcome, errors.New("the worker gave the episode back before starting it")
 		}
 	}
 	defer p.slots.Release(1)
 	outcome.Worker = p.cluster.identity
-	if outcome.Report, err = p.station.Play(ctx, o.Job, account); err != nil && ctx.Err() == nil {
+	if outcome.Report, err = p.remoteWorker.Play(ctx, o.Job, account); err != nil && ctx.Err() == nil {
 		p.log("giving an episode back: %v", err)
 	}
 	return outcome, err
 }
 
-func (p *player) askRun(ctx context.Context, ask remote.Ask) (grant remote.Grant, err error) {
+func (p *episodeActivity) askRun(ctx context.Context, ask remote.AllowanceRequest) (grant remote.Grant, err error) {
 	options := client.StartWorkflowOptions{
-		ID: fmt.Sprintf("%s/ask/%s-%d-%d", p.notice.Home, ask.Dispatch, ask.Attempt, ask.Serial), TaskQueue: p.notice.Home, WorkflowExecutionTimeout: patience,
+		ID: fmt.Sprintf("%s/ask/%s-%d-%d", p.notice.RunQueue, ask.Dispatch, ask.Attempt, ask.Serial), TaskQueue: p.notice.RunQueue, WorkflowExecutionTimeout: grantTimeout,
 	}
 	if len(ask.Done) > 0 {
-		options.WorkflowExecutionTimeout = patienceSpent
+		options.WorkflowExecutionTimeout = grantTimeoutAfterSpending
 	}
 	run, err := p.cluster.start(ctx, options, askWorkflow, ask)
 	if err == nil {
-		err = patiently(ctx, func() error { return run.Get(ctx, &grant) })
+		err = retryOutages(ctx, func() error { return run.Get(ctx, &grant) })
 	}
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("the run did not grant the money to go on: %w", err)
+		err = fmt.Errorf("the run did not grant an allowance from its budget: %w", err)
 	}
 	return grant, err
 }

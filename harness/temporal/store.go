@@ -29,27 +29,29 @@ const (
 	storeBlobSize   = 8 << 20
 )
 
-// shelf returns a Shelf on the store, or on Temporal for the run at that task queue.
-func (c *Cluster) shelf(stored bool, home string) *remote.Shelf {
+// packer returns a Packer that keeps blobs in the store if stored is true, and otherwise in Temporal under
+// the run's task queue.
+func (c *Cluster) packer(stored bool, runQueue string) *remote.Packer {
 	if stored {
-		return &remote.Shelf{Store: c.store, BlobSize: storeBlobSize}
+		return &remote.Packer{Store: c.store, BlobSize: storeBlobSize}
 	}
-	return &remote.Shelf{Store: histories{c, home}, BlobSize: historyBlobSize}
+	return &remote.Packer{Store: historyStore{c, runQueue}, BlobSize: historyBlobSize}
 }
 
-// histories keeps each blob as the argument of a workflow of its own, so no history grows with the data.
-type histories struct {
+// A historyStore keeps each blob as the argument of a workflow of its own, so that no workflow's history
+// grows with the data.
+type historyStore struct {
 	*Cluster
-	home string
+	runQueue string
 }
 
-func (h histories) Put(ctx context.Context, digest string, data []byte) error {
-	_, err := h.start(ctx, client.StartWorkflowOptions{ID: h.home + "/blob/" + digest, TaskQueue: h.home, WorkflowExecutionTimeout: episodeLife}, blobWorkflow, data)
+func (h historyStore) Put(ctx context.Context, digest string, data []byte) error {
+	_, err := h.start(ctx, client.StartWorkflowOptions{ID: h.runQueue + "/blob/" + digest, TaskQueue: h.runQueue, WorkflowExecutionTimeout: episodeLife}, blobWorkflow, data)
 	return err
 }
 
-func (h histories) Get(ctx context.Context, digest string) (data []byte, err error) {
-	if err = h.argument(ctx, h.home+"/blob/"+digest, &data); is[*serviceerror.NotFound](err) {
+func (h historyStore) Get(ctx context.Context, digest string) (data []byte, err error) {
+	if err = h.argument(ctx, h.runQueue+"/blob/"+digest, &data); is[*serviceerror.NotFound](err) {
 		err = fmt.Errorf("the blob %s is no longer in Temporal: %w", digest, fs.ErrNotExist)
 	}
 	return data, err
@@ -68,7 +70,7 @@ func openStore(ctx context.Context, address string, getenv func(string) string) 
 	return folder(address), os.MkdirAll(address, 0o777)
 }
 
-// A folder is shared between machines. The umask decides who else may use it.
+// A folder is a store in a directory that the machines share. The umask decides who else may use it.
 type folder string
 
 func (f folder) Put(_ context.Context, digest string, data []byte) error {

@@ -86,7 +86,7 @@ func Dial(ctx context.Context, config Config) (*Cluster, error) {
 	if c.client, err = client.DialContext(ctx, options); err != nil {
 		return nil, input.Errorf("cannot reach Temporal at %s (`temporal server start-dev` starts one): %w", options.HostPort, err)
 	}
-	if _, err := c.notices(ctx); err != nil && !passing(err) {
+	if _, err := c.notices(ctx); err != nil && !isTransient(err) {
 		c.Close()
 		return nil, input.Errorf("cannot use the namespace %q at %s: %w", options.Namespace, options.HostPort, err)
 	}
@@ -109,8 +109,8 @@ func (l lookup) Environ() (entries []string) {
 	return entries
 }
 
-// passing reports whether an error is that of a server that is away or busy.
-func passing(err error) bool {
+// isTransient reports whether an error means that the server is unavailable or busy.
+func isTransient(err error) bool {
 	switch serviceerror.ToStatus(err).Code() {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Canceled, codes.Aborted:
 		return true
@@ -123,12 +123,13 @@ func is[T error](err error) bool {
 	return ok
 }
 
-// patiently repeats a request for as long as the server is away, which the SDK does only for seconds.
-func patiently(ctx context.Context, request func() error) error {
+// retryOutages repeats a request for as long as the server is unavailable. The SDK alone gives up after
+// seconds.
+func retryOutages(ctx context.Context, request func() error) error {
 	waits := backoff.NewExponentialBackOff()
 	waits.InitialInterval, waits.MaxInterval = 100*time.Millisecond, 2*time.Second
 	_, err := backoff.Retry(ctx, func() (_ struct{}, err error) {
-		if err = request(); err != nil && !passing(err) {
+		if err = request(); err != nil && !isTransient(err) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
@@ -136,10 +137,10 @@ func patiently(ctx context.Context, request func() error) error {
 	return err
 }
 
-// start begins a workflow, or finds it begun.
+// start starts a workflow, or returns the running one that has the same id.
 func (c *Cluster) start(ctx context.Context, options client.StartWorkflowOptions, workflow string, argument any) (run client.WorkflowRun, err error) {
 	options.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING
-	err = patiently(ctx, func() error {
+	err = retryOutages(ctx, func() error {
 		run, err = c.client.ExecuteWorkflow(ctx, options, workflow, argument)
 		return err
 	})
@@ -148,7 +149,7 @@ func (c *Cluster) start(ctx context.Context, options client.StartWorkflowOptions
 
 // argument reads what a workflow was started with.
 func (c *Cluster) argument(ctx context.Context, id string, into any) error {
-	return patiently(ctx, func() error {
+	return retryOutages(ctx, func() error {
 		events := c.client.GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 		if !events.HasNext() {
 			return serviceerror.NewNotFound("the workflow has no history")

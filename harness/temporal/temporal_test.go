@@ -49,24 +49,24 @@ func TestTLSAndTheAPIKeyComeFromTemporalsVariables(t *testing.T) {
 type direct struct {
 	remote.Link
 	worker *harness.Runtime
-	shelf  *remote.Shelf
+	packer *remote.Packer
 	done   sync.Map
 }
 
 func (d *direct) Open(context.Context, remote.Run) (remote.Link, error) { return d, nil }
-func (d *direct) Shelf() *remote.Shelf                                  { return d.shelf }
+func (d *direct) Packer() *remote.Packer                                { return d.packer }
 func (d *direct) Place() string                                         { return "here" }
 func (d *direct) Close()                                                {}
 
-func (d *direct) Send(ctx context.Context, id string, needs remote.Needs, job remote.Parcel) error {
-	station, err := d.worker.Station(ctx, needs, d.shelf)
+func (d *direct) Send(ctx context.Context, id string, needs remote.Needs, job remote.Payload) error {
+	remoteWorker, err := d.worker.Station(ctx, needs, d.packer) //nolint:staticcheck // this test stands in for the transport
 	if err != nil {
 		return err
 	}
-	defer station.Close()
-	account := remote.NewAccount(remote.Tab{}, func(context.Context, remote.Tab) error { return nil }, nil)
-	report, err := station.Play(ctx, job, account)
-	d.done.Store(id, remote.Outcome{Tab: account.Tab(), Report: report, Worker: "w"})
+	defer remoteWorker.Close()
+	account := remote.NewAccount(remote.Charges{}, func(context.Context, remote.Charges) error { return nil }, nil)
+	report, err := remoteWorker.Play(ctx, job, account)
+	d.done.Store(id, remote.Outcome{Charges: account.Charges(), Report: report, Worker: "w"})
 	return err
 }
 
@@ -106,7 +106,7 @@ func pair(t *testing.T, model agent.ModelFunc) (run, worker *harness.Runtime, e 
 	run.Connect = func(harness.Model) (harness.Connection, error) {
 		return harness.Connection{Unusable: errors.New("no key")}, nil
 	}
-	run.Workers = &direct{worker: worker, shelf: &remote.Shelf{Store: folder(t.TempDir()), BlobSize: storeBlobSize}}
+	run.Workers = &direct{worker: worker, packer: &remote.Packer{Store: folder(t.TempDir()), BlobSize: storeBlobSize}}
 	return run, worker, harness.Experiment{Out: t.TempDir(), Comparisons: []harness.Comparison{{
 		Env: "quiz", Models: map[string]harness.Model{"agent": harness.NewModel("m", "")}, Arms: []harness.Arm{{Method: "no-memory"}},
 	}}}

@@ -21,8 +21,8 @@ import (
 
 const (
 	listInterval = 2 * time.Second
-	// A refused notice is looked at again after recheckTime, since its env may have been installed.
-	// One that is gone for that long is given up.
+	// A worker checks a notice that it refused again after recheckTime, because its env may have been
+	// installed since. It forgets a notice that has not been listed for that long.
 	recheckTime = 30 * time.Second
 )
 
@@ -39,25 +39,25 @@ type Worker struct {
 	Log func(text string)
 }
 
-// A shift is one call of Work.
-type shift struct {
+// A workLoop holds the state of one call of Work.
+type workLoop struct {
 	Worker
-	cluster  *Cluster
-	ctx      context.Context // it ends when draining begins
-	slots    *semaphore.Weighted
-	attended sync.WaitGroup
+	cluster   *Cluster
+	ctx       context.Context // it ends when the worker stops taking episodes
+	slots     *semaphore.Weighted
+	following sync.WaitGroup
 
 	mu   sync.Mutex
-	seen map[string]time.Time // when each notice that is attended to was last listed
+	seen map[string]time.Time // when each notice that is being followed was last listed
 }
 
-// Work plays the episodes of every run on the task queue that w is able to. When ctx ends it takes no
-// more, and returns nil once those under way have finished. It outlasts outages of the server.
+// Work plays episodes for every run on the task queue whose needs w meets. When ctx ends it takes no more,
+// and returns nil once those under way have finished. It keeps running through outages of the server.
 func (c *Cluster) Work(ctx context.Context, w Worker) error {
 	if w.Concurrency = cmp.Or(w.Concurrency, 4); w.Concurrency < 1 || w.Runtime == nil {
 		return input.Errorf("a worker needs a runtime, and a concurrency of at least 1")
 	}
-	s := &shift{Worker: w, cluster: c, ctx: ctx, slots: semaphore.NewWeighted(int64(w.Concurrency)), seen: map[string]time.Time{}}
+	s := &workLoop{Worker: w, cluster: c, ctx: ctx, slots: semaphore.NewWeighted(int64(w.Concurrency)), seen: map[string]time.Time{}}
 	s.log("the worker %s is ready on the task queue %q, for %d episodes at once", c.identity, c.queue, w.Concurrency)
 	answering := true
 	every(ctx, listInterval, func() {
@@ -69,29 +69,29 @@ func (c *Cluster) Work(ctx context.Context, w Worker) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for id := range s.seen {
-			if err != nil { // nothing is known to be gone
+			if err != nil { // the listing failed, so every known notice is kept
 				ids = append(ids, id)
 			}
 		}
 		for _, id := range ids {
-			if _, attended := s.seen[id]; !attended {
-				s.attended.Go(func() { s.attend(id) })
+			if _, following := s.seen[id]; !following {
+				s.following.Go(func() { s.followNotice(id) })
 			}
 			s.seen[id] = time.Now()
 		}
 	})
 	s.log("taking no more episodes, and finishing those under way")
-	s.attended.Wait()
+	s.following.Wait()
 	return nil
 }
 
-func (s *shift) log(format string, args ...any) {
+func (s *workLoop) log(format string, args ...any) {
 	if s.Log != nil {
 		s.Log(fmt.Sprintf(format, args...))
 	}
 }
 
-// notices lists the ids of those that are up.
+// notices lists the ids of the notices that are posted on the task queue.
 func (c *Cluster) notices(ctx context.Context) (ids []string, _ error) {
 	request := &workflowservice.ListWorkflowExecutionsRequest{
 		Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Running' AND TaskQueue = '%s'", noticeWorkflow, c.queue),
@@ -107,8 +107,8 @@ func (c *Cluster) notices(ctx context.Context) (ids []string, _ error) {
 	}
 }
 
-// attend serves a notice, or says why not, for as long as it is up.
-func (s *shift) attend(id string) {
+// followNotice serves a notice for as long as it is posted, or tells the run why this worker cannot.
+func (s *workLoop) followNotice(id string) {
 	ctx, gone := context.WithCancel(s.ctx)
 	defer gone()
 	go every(ctx, listInterval, func() {
@@ -127,22 +127,22 @@ func (s *shift) attend(id string) {
 		}
 		said = err.Error()
 		s.log("not taking the episodes of a run: %s", said)
-		_ = patiently(ctx, func() error { // the run may be over
+		_ = retryOutages(ctx, func() error { // the run may be over
 			return s.cluster.client.SignalWorkflow(ctx, id, "", refusalSignal, refusal{s.cluster.identity, fmt.Sprintf("%.2000s", said)})
 		})
 	})
 }
 
 // serve plays a notice's episodes until ctx ends, and then finishes those under way.
-func (s *shift) serve(ctx context.Context, id string) (err error) {
-	p := &player{shift: s}
+func (s *workLoop) serve(ctx context.Context, id string) (err error) {
+	p := &episodeActivity{workLoop: s}
 	if err := s.cluster.argument(ctx, id, &p.notice); err != nil {
 		return err
 	}
-	if p.station, err = s.station(ctx, p.notice); err != nil {
+	if p.remoteWorker, err = s.newWorker(ctx, p.notice); err != nil {
 		return err
 	}
-	defer p.station.Close()
+	defer p.remoteWorker.Close()
 	failed := make(chan error, 1)
 	w := worker.New(s.cluster.client, id, worker.Options{
 		DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: s.Concurrency, MaxConcurrentActivityTaskPollers: min(s.Concurrency, 8),
@@ -162,13 +162,13 @@ func (s *shift) serve(ctx context.Context, id string) (err error) {
 	}
 }
 
-func (s *shift) station(ctx context.Context, n notice) (_ remote.Station, err error) {
-	shelf, rt := s.cluster.shelf(n.Probe != "", n.Home), *s.Runtime
+func (s *workLoop) newWorker(ctx context.Context, n notice) (_ remote.Worker, err error) {
+	packer, rt := s.cluster.packer(n.Probe != "", n.RunQueue), *s.Runtime
 	if n.Probe != "" {
 		if s.cluster.store == nil {
 			return nil, errors.New("the run has a store, and it has none: give it --store")
 		}
-		if _, err := shelf.Get(ctx, n.Probe); err != nil {
+		if _, err := packer.Get(ctx, n.Probe); err != nil {
 			return nil, fmt.Errorf("its --store is not the run's: %w", err)
 		}
 	}
@@ -177,5 +177,5 @@ func (s *shift) station(ctx context.Context, n notice) (_ remote.Station, err er
 			return nil, err
 		}
 	}
-	return rt.Station(ctx, n.Needs, shelf)
+	return rt.Station(ctx, n.Needs, packer) //nolint:staticcheck // it is exported for this call alone
 }

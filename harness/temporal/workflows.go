@@ -15,29 +15,32 @@ const (
 	episodeWorkflow = "agentrt.episode"
 	askWorkflow     = "agentrt.ask"
 	blobWorkflow    = "agentrt.blob"
-	noticeWorkflow  = "agentrt.notice" // never executed: it is there to be listed, read and signalled
+	noticeWorkflow  = "agentrt.notice" // it never runs; it exists to be listed, read and signalled
 	playActivity    = "agentrt.play"
 	refusalSignal   = "refusal"
 )
 
 const (
-	// A worker that is silent for heartbeatTimeout is taken for dead.
+	// A worker that sends no heartbeat for heartbeatTimeout is considered dead.
 	heartbeatTimeout  = 15 * time.Second
 	heartbeatInterval = 2 * time.Second
-	// maxWorkers is how many workers may die or fail on one episode, which may be what kills them.
+	// maxWorkers is how many workers may die or fail on one episode. There is a limit because the episode
+	// itself may be what kills them.
 	maxWorkers = 10
 	// An episode waits this long to be played and collected.
 	episodeLife = 30 * 24 * time.Hour
-	// A notice is renewed by its run, and so outlives a killed one by noticeLife at most.
+	// A run renews its notices, so the notice of a killed run expires within noticeLife.
 	noticeLife = 30 * time.Minute
 )
 
-// A notice says what one kind of episode of one run needs. Its id is also its episodes' task queue.
+// A notice advertises to workers what one kind of episode of one run needs. Its id is also the task queue
+// of those episodes.
 type notice struct {
 	remote.Needs
-	// Home is the task queue that the run itself polls.
-	Home string `json:"home"`
-	// Probe, if the run has a store, is a blob that a worker must find in its own.
+	// RunQueue is the task queue that the run itself polls.
+	RunQueue string `json:"home"`
+	// Probe is set if the run has a store. It is the digest of a blob that a worker must find in its own
+	// store, which proves that the two are the same.
 	Probe string `json:"probe,omitempty"`
 }
 
@@ -46,14 +49,15 @@ type refusal struct {
 	Reason string `json:"reason"`
 }
 
-type order struct {
-	Dispatch string        `json:"dispatch"`
-	Queue    string        `json:"queue"`
-	Job      remote.Parcel `json:"job"`
+type episodeInput struct {
+	Dispatch string         `json:"dispatch"`
+	Queue    string         `json:"queue"`
+	Job      remote.Payload `json:"job"`
 }
 
-// episode ends with an Outcome however its activity does, so that the calls made reach the ledger.
-func episode(ctx workflow.Context, o order) (outcome remote.Outcome, _ error) {
+// episode is the workflow of one dispatch. It returns an Outcome even if its activity fails, so that the
+// calls that were made reach the ledger.
+func episode(ctx workflow.Context, o episodeInput) (outcome remote.Outcome, _ error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: o.Queue, StartToCloseTimeout: episodeLife, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1.2, MaximumAttempts: maxWorkers},
@@ -62,11 +66,11 @@ func episode(ctx workflow.Context, o order) (outcome remote.Outcome, _ error) {
 	if err == nil {
 		return outcome, nil
 	}
-	// Details that cannot be read leave the Tab empty, and the episode is lost either way.
+	// If the details cannot be read, the charges stay empty. The episode is lost either way.
 	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok {
-		_ = timeout.LastHeartbeatDetails(&outcome.Tab)
+		_ = timeout.LastHeartbeatDetails(&outcome.Charges)
 	} else if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		_ = failed.Details(&outcome.Tab)
+		_ = failed.Details(&outcome.Charges)
 	}
 	if failed, ok := errors.AsType[*temporal.ActivityError](err); ok && failed.Unwrap() != nil {
 		err = failed.Unwrap()
@@ -75,12 +79,12 @@ func episode(ctx workflow.Context, o order) (outcome remote.Outcome, _ error) {
 	return outcome, nil
 }
 
-// ask carries a worker's request for money to the run.
-func (l *link) ask(ctx workflow.Context, ask remote.Ask) (grant remote.Grant, err error) {
+// ask is the workflow that carries a worker's request for an allowance to the run.
+func (l *link) ask(ctx workflow.Context, ask remote.AllowanceRequest) (grant remote.Grant, err error) {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1}})
 	err = workflow.ExecuteLocalActivity(ctx, l.grant, ask).Get(ctx, &grant)
 	return grant, err
 }
 
-// blob does nothing: its history is the storage.
+// blob is a workflow that does nothing. Its history stores its argument.
 func blob(workflow.Context, []byte) error { return nil }

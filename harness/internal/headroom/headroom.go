@@ -1,5 +1,5 @@
-// Package headroom says when a baseline leaves a comparison no room to show a difference, by one
-// rule for the warning during a build and for the analysis.
+// Package headroom says when a baseline passes so many or so few tasks that a comparison cannot show a
+// difference. The warning during a build and the analysis both use this rule.
 package headroom
 
 // The bounds that a baseline can be at.

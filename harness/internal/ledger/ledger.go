@@ -1,7 +1,7 @@
-// Package ledger records every charge of an experiment and holds its budget.
+// Package ledger records every charge of an experiment and keeps it within its budget.
 //
-// A call first reserves the most that it can cost, and waits while the calls in flight leave no room
-// for that. So the budget holds at any concurrency.
+// A call first reserves the most that it can cost, and waits while the calls in flight leave no room for
+// that. The budget therefore holds at any concurrency.
 package ledger
 
 import (
@@ -27,7 +27,7 @@ type Entry struct {
 	Dispatch string `json:"dispatch,omitempty"`
 }
 
-// A Charge is what one call took.
+// A Charge is the tokens and cost of one call.
 type Charge struct {
 	For   string      `json:"for"` // the episode or journaled call
 	Role  string      `json:"role"`
@@ -42,8 +42,8 @@ type Totals struct {
 	ByRole   map[string]float64
 	Calls    int // that were answered or billed
 	Unpriced int // of those, the ones whose cost is unknown
-	// CutOff counts calls that were in flight when a run was stopped. They may have been billed, for
-	// CutOffMost at most.
+	// CutOff counts calls that were in flight when a run was stopped. They may have been billed, and
+	// CutOffMost is the most that they can have cost.
 	CutOff     int
 	CutOffMost float64
 
@@ -60,10 +60,10 @@ type Ledger struct {
 	calls    int64
 	inFlight int
 	reserved float64
-	// doubt is what calls that broke off, or reported no usage, may have cost since Open. It is held
-	// against the budget, since such calls could otherwise go on without end.
-	doubt   float64
-	changed chan struct{} // closed when a call ends
+	// uncertain is the most that calls which broke off, or reported no usage, may have cost since Open. It
+	// counts against the budget, because such calls could otherwise go on without end.
+	uncertain float64
+	changed   chan struct{} // closed when a call ends
 }
 
 // Read sums up the ledger at path, which need not exist.
@@ -139,7 +139,7 @@ func (l *Ledger) Answered(model string) bool {
 func (l *Ledger) Left() float64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.budget - l.totals.Spent - l.doubt
+	return l.budget - l.totals.Spent - l.uncertain
 }
 
 // A Hold is money reserved for one call. It must be settled or abandoned.
@@ -148,9 +148,9 @@ type Hold struct {
 	Amount float64
 }
 
-// Reserve holds most dollars for a call, waiting for calls in flight to make room. If none is in
-// flight and there is still too little, it holds all that is left, provided that this is at least
-// least; otherwise it returns [memory.ErrBudget].
+// Reserve reserves the amount most for a call, and waits for calls in flight to end if there is no room for
+// it. If none is in flight and there is still too little, it reserves all that is left, provided that this
+// is no less than the amount least. Otherwise it returns [memory.ErrBudget].
 func (l *Ledger) Reserve(ctx context.Context, least, most float64) (Hold, error) {
 	amount, err := l.hold(ctx, least, most, 0)
 	if err != nil {
@@ -169,12 +169,13 @@ func (l *Ledger) Reserve(ctx context.Context, least, most float64) (Hold, error)
 	return hold, err
 }
 
-// hold sets money aside as Reserve says, and with it that share of what is then still free.
+// hold sets money aside as Reserve describes. It also sets aside the given share of the budget that is
+// still free after that.
 func (l *Ledger) hold(ctx context.Context, least, most, share float64) (float64, error) {
-	const slack = 1e-12 // of floating point
+	const slack = 1e-12 // allows for floating-point rounding
 	for {
 		l.mu.Lock()
-		left, changed := l.budget-l.totals.Spent-l.doubt-l.reserved+slack, l.changed
+		left, changed := l.budget-l.totals.Spent-l.uncertain-l.reserved+slack, l.changed
 		switch {
 		case most <= left || most == 0 || l.inFlight == 0 && least <= left:
 			amount := max(min(most, left), 0)
@@ -200,11 +201,11 @@ func (l *Ledger) hold(ctx context.Context, least, most, share float64) (float64,
 	}
 }
 
-// Settle records what a call took, and frees its hold.
+// Settle records what a call cost, and frees its hold.
 func (l *Ledger) Settle(hold Hold, charge Charge) error {
 	l.release(hold, func(t *Totals) {
 		if t.add(charge); charge.Cost == nil {
-			l.doubt += hold.Amount
+			l.uncertain += hold.Amount
 		}
 	})
 	return l.log.Write(Entry{Call: hold.Call, Charge: &charge})
@@ -216,7 +217,7 @@ func (l *Ledger) Abandon(hold Hold) {
 		if hold.Amount > 0 {
 			t.CutOff++
 			t.CutOffMost += hold.Amount
-			l.doubt += hold.Amount
+			l.uncertain += hold.Amount
 		}
 	})
 }
@@ -236,7 +237,7 @@ func (l *Ledger) release(hold Hold, update func(*Totals)) {
 	l.changed = make(chan struct{})
 }
 
-// Sync makes the ledger survive a loss of power.
+// Sync writes the ledger to disk, so that it survives a loss of power.
 func (l *Ledger) Sync() error { return l.log.Sync() }
 
 // Close syncs and closes the ledger.

@@ -6,16 +6,18 @@ import (
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 )
 
-// This file lets calls be made elsewhere: the ledger lends an allowance, and records them afterwards.
+// This file supports calls that workers make. The ledger lends a worker an allowance, and records its calls
+// afterwards.
 
-// A Call is one that has ended elsewhere. With no Charge, it was cut off.
+// A Call is a model call that a worker has finished. If it has no Charge, it was cut off.
 type Call struct {
 	Reserved float64 `json:"reserved_usd,omitempty"`
 	*Charge
 }
 
-// Lend is Reserve for several calls, and writes nothing: it adds that share of what is then still
-// free. The allowance must be given back with Return.
+// Lend reserves an allowance for several calls, and writes nothing to the ledger. The allowance is what
+// Reserve would hold, plus the given share of the budget that is still free after that. It must be given
+// back with Return.
 func (l *Ledger) Lend(ctx context.Context, least, most, share float64) (float64, error) {
 	return l.hold(ctx, least, most, share)
 }
@@ -33,8 +35,9 @@ func (l *Ledger) Owe(allowance float64) {
 // Return frees an allowance. What was spent of it must have been recorded first.
 func (l *Ledger) Return(allowance float64) { l.release(Hold{Amount: allowance}, func(*Totals) {}) }
 
-// Record writes the lines that calls would have left, had they been made here for what. The last
-// line of each names the dispatch, so that [Recorded] can tell after a crash which are written.
+// Record writes a worker's calls to the ledger, as if they had been made here for the episode named what.
+// The last line of each call names the dispatch, so that after a crash [Recorded] can tell which calls have
+// been written.
 func (l *Ledger) Record(dispatch, what string, calls []Call) error {
 	var entries []any
 	l.mu.Lock()

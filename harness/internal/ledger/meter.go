@@ -29,17 +29,18 @@ type Meter struct {
 	Name      string
 	Price     *agent.Price // nil if unknown
 	MaxOutput int          // zero if the model has no cap
-	// Probe has the first call go alone, for a model whose cost shows only on the bill.
+	// Probe makes other calls wait until the first one has been answered. It is for a model that has no known
+	// price but reports the cost of each reply.
 	Probe bool
 
-	mu          sync.Mutex
-	answered    bool
-	probing     chan struct{}
-	dearest     float64 // the highest cost seen
-	dearestSize int     // the size of that request
+	mu              sync.Mutex
+	answered        bool
+	probing         chan struct{}
+	highestCost     float64 // the highest cost seen
+	highestCostSize int     // the size of that request
 }
 
-// Complete makes one call and charges it to account, in the name of what and role.
+// Complete makes one call and charges it to account, under the name of the work (what) and the role.
 func (m *Meter) Complete(ctx context.Context, account Account, what, role string, model agent.Model, req agent.Request) (reply agent.Response, err error) {
 	output := cmp.Or(m.MaxOutput, DefaultOutput)
 	if req.MaxOutput > 0 {
@@ -58,7 +59,7 @@ func (m *Meter) Complete(ctx context.Context, account Account, what, role string
 		return reply.Usage, reply.Cost, err
 	})
 	if err == nil && lowered && reply.Truncated {
-		return agent.Response{}, memory.ErrBudget // the budget cut it off, which must not reach a score
+		return agent.Response{}, memory.ErrBudget // a reply that the budget cut short must not be graded
 	}
 	return reply, err
 }
@@ -110,8 +111,9 @@ func (m *Meter) charge(ctx context.Context, account Account, c Charge, size, out
 	return err
 }
 
-// priced is the most that a call can cost by the price: no tokeniser in use averages under two bytes
-// a token on an agent's conversation, and nothing is assumed to be cached.
+// priced returns the most that a call can cost at the model's price. It assumes two bytes to a token, which
+// is less than any tokeniser in use averages on an agent's conversation, and it assumes that nothing is
+// cached.
 func (m *Meter) priced(size, output int) float64 {
 	if m.Price == nil {
 		return 0
@@ -120,26 +122,26 @@ func (m *Meter) priced(size, output int) float64 {
 	return max(m.Price.Cost(agent.Usage{Input: tokens, Output: output}), m.Price.Cost(agent.Usage{Input: tokens, CacheWrite: tokens, Output: output}))
 }
 
-// billed is what a call is expected to cost at most, by the bills so far. With no price to go by, it
-// allows for a larger request and a longer reply than any yet.
+// billed returns the most that a call is expected to cost, judging by the costs reported so far. If the
+// model has no known price, it allows for a larger request and a longer reply than any so far.
 func (m *Meter) billed(size int) float64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.Price != nil || m.dearest == 0 {
-		return m.dearest
+	if m.Price != nil || m.highestCost == 0 {
+		return m.highestCost
 	}
-	return 2 * m.dearest * max(float64(size)/float64(m.dearestSize), 1)
+	return 2 * m.highestCost * max(float64(size)/float64(m.highestCostSize), 1)
 }
 
 func (m *Meter) learn(size int, cost *float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.answered = true
-	if cost != nil && *cost >= m.dearest {
-		if *cost > m.dearest {
-			m.dearestSize = 1
+	if cost != nil && *cost >= m.highestCost {
+		if *cost > m.highestCost {
+			m.highestCostSize = 1
 		}
-		m.dearest, m.dearestSize = *cost, max(m.dearestSize, size)
+		m.highestCost, m.highestCostSize = *cost, max(m.highestCostSize, size)
 	}
 }
 

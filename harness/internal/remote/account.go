@@ -11,15 +11,15 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// An Account is the [ledger.Account] of one attempt on a worker. It spends only what the run has
-// lent, and sends no call before its reservation is saved, so a worker that dies or is cut off leaves
-// unknown no more than a killed run does: the cost of its latest calls.
+// An Account is the [ledger.Account] of one attempt on a worker. It spends only what the run has lent it,
+// and sends no call before the call's reservation is saved. If a worker dies or loses its connection, only
+// the cost of its latest calls is unknown, as it is when a local run is killed.
 type Account struct {
-	save func(context.Context, Tab) error
-	ask  func(context.Context, Ask) (Grant, error)
+	save func(context.Context, Charges) error
+	ask  func(context.Context, AllowanceRequest) (Grant, error)
 
 	reserving sync.Mutex
-	saving    sync.Mutex // so that an older Tab never replaces a newer
+	saving    sync.Mutex // so that an older list of charges never replaces a newer one
 	serial    int
 
 	mu      sync.Mutex
@@ -30,9 +30,10 @@ type Account struct {
 	settled chan struct{} // closed when a call ends
 }
 
-// NewAccount continues the Tab of earlier attempts. save stores a Tab, and fails if the attempt is no
-// longer wanted. With no ask there is no budget.
-func NewAccount(earlier Tab, save func(context.Context, Tab) error, ask func(context.Context, Ask) (Grant, error)) *Account {
+// NewAccount returns an Account that continues the charges of earlier attempts. save stores the charges,
+// and fails if the run no longer wants the attempt. ask requests an allowance. If it is nil, there is no
+// budget.
+func NewAccount(earlier Charges, save func(context.Context, Charges) error, ask func(context.Context, AllowanceRequest) (Grant, error)) *Account {
 	a := &Account{save: save, ask: ask, done: earlier.Closed(), open: map[int64]float64{}, settled: make(chan struct{})}
 	if ask == nil {
 		a.left = math.Inf(1)
@@ -40,22 +41,22 @@ func NewAccount(earlier Tab, save func(context.Context, Tab) error, ask func(con
 	return a
 }
 
-// Tab returns the calls so far.
-func (a *Account) Tab() Tab {
+// Charges returns the calls so far.
+func (a *Account) Charges() Charges {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return Tab{Done: slices.Clip(a.done), Open: slices.Sorted(maps.Values(a.open))}
+	return Charges{Done: slices.Clip(a.done), Open: slices.Sorted(maps.Values(a.open))}
 }
 
-// Save stores the Tab.
+// Save stores the charges so far.
 func (a *Account) Save(ctx context.Context) error {
 	a.saving.Lock()
 	defer a.saving.Unlock()
-	return a.save(ctx, a.Tab())
+	return a.save(ctx, a.Charges())
 }
 
-// Reserve holds less than most only where the run's own ledger would, so the size of an allowance
-// never shortens a reply.
+// Reserve holds less than most only when the run's own ledger would do so too. The size of an allowance
+// therefore never shortens a reply.
 func (a *Account) Reserve(ctx context.Context, least, most float64) (ledger.Hold, error) {
 	if most == 0 {
 		return ledger.Hold{}, nil
@@ -78,7 +79,7 @@ func (a *Account) Reserve(ctx context.Context, least, most float64) (ledger.Hold
 	return hold, nil
 }
 
-// cover returns once the allowance covers most, or is the last of the budget.
+// cover waits until the allowance covers the amount most, or is all that is left of the budget.
 func (a *Account) cover(ctx context.Context, least, most float64) error {
 	for {
 		a.mu.Lock()
@@ -97,17 +98,19 @@ func (a *Account) cover(ctx context.Context, least, most float64) error {
 	}
 }
 
-// renew holds nothing while it waits, so episodes that wait for money never wait for each other.
+// renew asks for a new allowance. It gives up the old one first, so that episodes that are waiting for
+// money never block each other.
 func (a *Account) renew(ctx context.Context, least, most float64) error {
 	a.setLeft(0)
 	for {
-		// What the run is told must also be what a later attempt inherits.
-		done := a.Tab().Done
+		// The charges are saved before the run is told of them, so that a later attempt starts from the same
+		// list.
+		done := a.Charges().Done
 		if err := a.Save(ctx); err != nil {
 			return err
 		}
 		a.serial++
-		grant, err := a.ask(ctx, Ask{Turn: Turn{Serial: a.serial}, Done: done, Least: least, Most: most})
+		grant, err := a.ask(ctx, AllowanceRequest{Sequence: Sequence{Serial: a.serial}, Done: done, Least: least, Most: most})
 		switch {
 		case err != nil:
 			return err
@@ -126,9 +129,9 @@ func (a *Account) setLeft(left float64) {
 	a.left = left
 }
 
-// Settle notes what a call took.
+// Settle records what a call cost.
 func (a *Account) Settle(hold ledger.Hold, charge ledger.Charge) error {
-	charge.For = "" // the run knows
+	charge.For = "" // the run fills this in
 	unspent := hold.Amount
 	if charge.Cost != nil {
 		unspent -= *charge.Cost

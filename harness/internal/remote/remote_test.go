@@ -30,18 +30,18 @@ func (m mapStore) Get(_ context.Context, digest string) ([]byte, error) {
 	return m[digest], nil
 }
 
-func TestParcelsOfAnySizeComeBackWholeOrNotAtAll(t *testing.T) {
+func TestPayloadsOfAnySizeComeBackWholeOrNotAtAll(t *testing.T) {
 	const blobSize = 200_000
 	for _, size := range []int{0, 1, maxInline, blobSize, 5*blobSize + 1} {
 		store, data, dir := mapStore{}, make([]byte, size), t.TempDir()
-		shelf := &Shelf{Store: store, BlobSize: blobSize}
+		packer := &Packer{Store: store, BlobSize: blobSize}
 		_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 		if err := os.WriteFile(filepath.Join(dir, "in"), data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		p, err := shelf.PackFile(t.Context(), filepath.Join(dir, "in"))
+		p, err := packer.PackFile(t.Context(), filepath.Join(dir, "in"))
 		if err == nil {
-			err = shelf.UnpackFile(t.Context(), p, filepath.Join(dir, "out"))
+			err = packer.UnpackFile(t.Context(), p, filepath.Join(dir, "out"))
 		}
 		if got, _ := os.ReadFile(filepath.Join(dir, "out")); err != nil || !bytes.Equal(got, data) || len(p.Inline) > maxInline {
 			t.Fatalf("%d bytes came back as %d, with %d inline: %v", size, len(got), len(p.Inline), err)
@@ -53,7 +53,7 @@ func TestParcelsOfAnySizeComeBackWholeOrNotAtAll(t *testing.T) {
 		}
 		if len(p.Blobs) > 0 {
 			store[p.Blobs[len(p.Blobs)-1]][0]++
-			err := shelf.UnpackFile(t.Context(), p, filepath.Join(dir, "damaged"))
+			err := packer.UnpackFile(t.Context(), p, filepath.Join(dir, "damaged"))
 			if _, missing := os.Stat(filepath.Join(dir, "damaged")); !errors.Is(err, fs.ErrNotExist) || missing == nil {
 				t.Errorf("a damaged blob gave %v, and the file %v", err, missing)
 			}
@@ -62,13 +62,13 @@ func TestParcelsOfAnySizeComeBackWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestAFoldersHiddenFilesStayBehind(t *testing.T) {
-	shelf, from, to := &Shelf{Store: mapStore{}, BlobSize: 1 << 20}, t.TempDir(), t.TempDir()
+	packer, from, to := &Packer{Store: mapStore{}, BlobSize: 1 << 20}, t.TempDir(), t.TempDir()
 	if err := os.CopyFS(from, fstest.MapFS{"raw/a": {Data: []byte("a")}, ".env": {}, ".git/config": {}}); err != nil {
 		t.Fatal(err)
 	}
-	p, err := shelf.PackDir(t.Context(), from)
+	p, err := packer.PackDir(t.Context(), from)
 	if err == nil {
-		err = shelf.UnpackDir(t.Context(), p, to)
+		err = packer.UnpackDir(t.Context(), p, to)
 	}
 	entries, _ := os.ReadDir(to)
 	if got, _ := os.ReadFile(filepath.Join(to, "raw/a")); err != nil || len(entries) != 1 || string(got) != "a" {
@@ -89,7 +89,7 @@ func TestAllowancesKeepTheBudgetAndUseAllOfIt(t *testing.T) {
 	for range 16 {
 		var recorded int
 		var allowance float64
-		account := NewAccount(Tab{}, func(context.Context, Tab) error { return nil }, func(ctx context.Context, ask Ask) (_ Grant, err error) {
+		account := NewAccount(Charges{}, func(context.Context, Charges) error { return nil }, func(ctx context.Context, ask AllowanceRequest) (_ Grant, err error) {
 			if err := book.Record("d", "episode", ask.Done[recorded:]); err != nil {
 				return Grant{}, err
 			}
@@ -122,11 +122,11 @@ func TestAllowancesKeepTheBudgetAndUseAllOfIt(t *testing.T) {
 }
 
 func TestNoCallIsSentBeforeItsReservationIsSaved(t *testing.T) {
-	var saved Tab
+	var saved Charges
 	var outage error
-	first := NewAccount(Tab{}, func(_ context.Context, tab Tab) error {
+	first := NewAccount(Charges{}, func(_ context.Context, charges Charges) error {
 		if outage == nil {
-			saved = tab
+			saved = charges
 		}
 		return outage
 	}, nil)
@@ -137,7 +137,7 @@ func TestNoCallIsSentBeforeItsReservationIsSaved(t *testing.T) {
 	if _, err := first.Reserve(t.Context(), 3, 3); !errors.Is(err, outage) {
 		t.Errorf("an unsaved reservation gave %v", err)
 	}
-	if done := NewAccount(saved, nil, nil).Tab().Done; len(done) != 2 || *done[0].Cost != 0.5 || done[1] != (ledger.Call{Reserved: 2}) {
+	if done := NewAccount(saved, nil, nil).Charges().Done; len(done) != 2 || *done[0].Cost != 0.5 || done[1] != (ledger.Call{Reserved: 2}) {
 		t.Errorf("the next attempt inherits %+v", done)
 	}
 }

@@ -1,4 +1,4 @@
-package harness
+package runner
 
 import (
 	"cmp"
@@ -14,69 +14,21 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/harness/internal/tape"
+	"github.com/agentrt-go/agentrt/harness/internal/clients"
+	"github.com/agentrt-go/agentrt/harness/internal/recording"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/judge"
 	"github.com/agentrt-go/agentrt/memory/search"
-	"github.com/agentrt-go/agentrt/prompts"
 )
 
-// A job is one episode to play, as plain data.
-type job struct {
-	Name    string           `json:"name"` // of its files
-	Source  envs.Source      `json:"source"`
-	Models  map[string]Model `json:"models"`
-	Limits  results.Limits   `json:"limits"`
-	Prompts prompts.Set      `json:"prompts,omitempty"`
-	Seed    int64            `json:"seed"`
-	memory.Attempt
-}
-
-// play plays a job and grades it. If an earlier attempt lacked only its grade, that is all that is
-// paid for. On an error the result says so, and the attempt's files are where the job names them.
-func (d *desk) play(ctx context.Context, env envs.Env, j job) (results.Result, error) {
-	if regrade := d.ungraded(j.Name); regrade != nil && d.replay == nil {
-		result, err := d.attempt(ctx, env, j, regrade)
-		if !errors.Is(err, tape.ErrMiss) {
-			return result, err
-		}
-		if _, err := d.setAside(j.Name); err != nil { // the world does not repeat itself, so the episode must
-			return result, err
-		}
-	}
-	return d.attempt(ctx, env, j, nil)
-}
-
-func (d *desk) attempt(ctx context.Context, env envs.Env, j job, regrade []tape.Entry) (results.Result, error) {
-	s, err := d.open(j.Name, regrade)
-	if err != nil {
-		return results.Result{Status: results.StatusError, Error: err.Error()}, err
-	}
-	e := &episode{job: j, scope: s, models: s.models(j.Models), result: results.Result{Status: results.StatusOK}}
-	// What a world makes of being torn down is no outcome, so a cancelled episode is never graded.
-	if err = e.run(ctx, env); err == nil && ctx.Err() != nil && e.result.Score == 0 {
-		err = context.Cause(ctx)
-	}
-	if err != nil {
-		e.result = results.Result{Status: results.StatusError, Error: err.Error(), Turns: e.result.Turns, Descended: e.result.Descended}
-	}
-	e.result.Spend, e.result.Roles = s.spent()
-	// The end of the transcript is what marks an episode finished, so the tape must be safe before it.
-	failure := s.tape.Sync()
-	if failure == nil {
-		failure = s.write(results.Record{Event: agent.Event{Kind: results.KindEnd, Turn: e.result.Turns}, End: &e.result})
-	}
-	return e.result, errors.Join(err, failure, s.close())
-}
-
-// An episode is one attempt at a job.
+// An episode holds the state of a job while it is being played.
 type episode struct {
-	job
-	scope  *scope
-	models memory.Models
-	result results.Result
+	Job
+	attempt *Attempt
+	models  memory.Models
+	result  results.Result
 
 	mounted  bool
 	advice   memory.Advice
@@ -91,8 +43,8 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if err != nil {
 		return err
 	}
-	stage := e.scope.stage(e.models, e.Limits, e.Prompts)
-	if !isModel(e.Models[memory.RoleAgent].Name) {
+	stage := e.attempt.Stage(e.models, e.Limits, e.Prompts)
+	if !clients.IsModel(e.Models[memory.RoleAgent].Name) {
 		stage.Host.User, stage.Host.Judge = nil, nil
 	}
 	if mounter, ok := advisor.(memory.Mounter); ok && stage.Host.Backend != nil {
@@ -103,7 +55,7 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if err != nil {
 		return err
 	}
-	defer seat.Close() // the grade stands, even if the world leaves badly
+	defer seat.Close() // the grade stands even if closing the world fails
 
 	if err := e.advise(ctx, advisor, seat); err != nil {
 		return fmt.Errorf("the advisor: %w", err)
@@ -113,10 +65,10 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if err != nil {
 		return err
 	}
-	if err := e.scope.tape.Grading(); err != nil {
+	if err := e.attempt.recorder.Grading(); err != nil {
 		return err
 	}
-	if e.closing != nil { // past the mark, so that its failure does not cost the episode
+	if e.closing != nil { // asked after the grading mark, so that if it fails the episode need not be played again
 		if err := e.closing(); err != nil {
 			return fmt.Errorf("the closing question: %w", err)
 		}
@@ -124,15 +76,7 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if err := e.grade(ctx, seat, run); err != nil {
 		return fmt.Errorf("grading: %w", err)
 	}
-	return e.scope.tape.Graded(tape.Outcome{Success: e.result.Success, Score: e.result.Score, EndedBy: e.result.EndedBy})
-}
-
-func (s *scope) stage(models memory.Models, limits results.Limits, set prompts.Set) envs.Stage {
-	return envs.Stage{
-		Host:           envs.Host{Backend: s.desk.rt.Backend, User: models.Roles[memory.RoleUser], Judge: models.Roles[memory.RoleJudge], Prompts: set, Steps: limits.Steps},
-		CommandTimeout: seconds(limits.CommandSeconds),
-		WrapShell:      s.recordShell,
-	}
+	return e.attempt.recorder.Graded(recording.Outcome{Success: e.result.Success, Score: e.result.Score, EndedBy: e.result.EndedBy})
 }
 
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
@@ -141,12 +85,7 @@ func (e *episode) advisor() (memory.Advisor, error) {
 	if e.Memory == nil {
 		return nil, nil
 	}
-	method, err := e.scope.desk.rt.Method(e.Method)
-	if err != nil {
-		return nil, err
-	}
-	advisor, _, err := configure(method.Advisor, e.Settings)
-	return advisor, err
+	return e.attempt.runner.Advisor(e.Method, e.Settings)
 }
 
 func (e *episode) advise(ctx context.Context, advisor memory.Advisor, seat *envs.Seat) (err error) {
@@ -171,7 +110,7 @@ func (e *episode) advise(ctx context.Context, advisor memory.Advisor, seat *envs
 	for _, tool := range brief.Tools {
 		start.Tools = append(start.Tools, tool.ToolSpec)
 	}
-	return e.scope.write(results.Record{Event: agent.Event{Kind: results.KindStart}, Start: &start})
+	return e.attempt.Write(results.Record{Event: agent.Event{Kind: results.KindStart}, Start: &start})
 }
 
 // opening returns the messages that an episode starts with.
@@ -187,7 +126,7 @@ func opening(brief envs.Brief, advice memory.Advice) []agent.Message {
 // cannot tell one arm from another by it.
 func (e *episode) act(ctx context.Context, seat *envs.Seat) (run agent.Run, err error) {
 	messages := opening(seat.Brief, e.advice)
-	if name := e.Models[memory.RoleAgent].Name; isModel(name) {
+	if name := e.Models[memory.RoleAgent].Name; clients.IsModel(name) {
 		run, err = e.converse(ctx, seat, messages)
 	} else {
 		run, err = e.playWithoutModel(ctx, seat, messages, name)
@@ -230,7 +169,7 @@ func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Seat, message
 			return hand.Run, err
 		}
 	}
-	if name == ModelOracle {
+	if name == clients.Oracle {
 		if _, ok := seat.World.(envs.Oracle); !ok {
 			return hand.Run, input.Errorf("this env has no reference solution for --model oracle to play")
 		}
@@ -244,7 +183,8 @@ func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Seat, message
 	return hand.Run, nil
 }
 
-// askClosing asks the advisor's closing question. An episode goes without, if the provider refuses it.
+// askClosing asks the advisor's closing question. If the provider refuses the request, the episode has no
+// closing answer.
 func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) error {
 	question := agent.User(e.advice.Closing)
 	req := agent.Request{Messages: append(slices.Clone(run.Messages), question)}
@@ -263,11 +203,12 @@ func (e *episode) askClosing(ctx context.Context, a agent.Agent, run agent.Run) 
 		return err
 	}
 	return errors.Join(
-		e.scope.write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &question}}),
-		e.scope.write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &reply.Message, Usage: &reply.Usage, Cost: reply.Cost}}))
+		e.attempt.Write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &question}}),
+		e.attempt.Write(results.Record{Event: agent.Event{Kind: results.KindClosing, Turn: run.Turns, Message: &reply.Message, Usage: &reply.Usage, Cost: reply.Cost}}))
 }
 
-// record writes an event to the transcript, and notes calls and descents.
+// record writes an event to the transcript. It also counts tool calls, and notes whether the agent read the
+// memory.
 func (e *episode) record(event agent.Event) error {
 	record := results.Record{Event: event}
 	if event.Kind == agent.EventMessage {
@@ -288,7 +229,7 @@ func (e *episode) record(event agent.Event) error {
 			}
 		}
 	}
-	return e.scope.write(record)
+	return e.attempt.Write(record)
 }
 
 func (e *episode) grade(ctx context.Context, seat *envs.Seat, run agent.Run) (err error) {
@@ -304,7 +245,7 @@ func (e *episode) grade(ctx context.Context, seat *envs.Seat, run agent.Run) (er
 	}
 	if len(c.Conditions) > 0 {
 		if e.models.For(memory.RoleJudge) == nil {
-			return input.Errorf("this task is graded by a judge, and %w: give --aux-model", errNoModel)
+			return input.Errorf("this task is graded by a judge, and %w: give --aux-model", clients.ErrNoModel)
 		}
 		c.Turns = memory.TurnsOf(run.Messages)
 		success, verdicts, err := judge.Vote(ctx, e.models, e.Prompts, c, judges)
@@ -321,7 +262,8 @@ func (e *episode) grade(ctx context.Context, seat *envs.Seat, run agent.Run) (er
 		return fmt.Errorf("the env gave the score %v, which is not from 0 to 1", outcome.Score)
 	}
 	e.result.Success, e.result.Score, e.result.Steps = outcome.Success, outcome.Score, outcome.Steps
-	// Through JSON, so that a row is the same whether it is written now or from the transcript later.
+	// The detail is passed through JSON, so that a row is the same whether it is written now or later from the
+	// transcript.
 	info, err := json.Marshal(outcome.Info)
 	if err != nil {
 		return err

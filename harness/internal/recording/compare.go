@@ -1,4 +1,4 @@
-package tape
+package recording
 
 import (
 	"fmt"
@@ -22,7 +22,7 @@ func compare(recorded, now []agent.Message) error {
 		}
 		was, is := describe(recorded, i), describe(now, i)
 		if slices.Equal(was, is) {
-			continue // they differed only in bytes that are not UTF-8, which a tape cannot hold
+			continue // they differed only in bytes that are not UTF-8, which a recording cannot hold
 		}
 		at := 0
 		for at < min(len(was), len(is)) && was[at] == is[at] {

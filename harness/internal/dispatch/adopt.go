@@ -1,4 +1,4 @@
-package harness
+package dispatch
 
 import (
 	"context"
@@ -12,48 +12,49 @@ import (
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 )
 
-// This file picks up what a killed process left with workers.
+// This file collects the episodes that a killed process left with workers.
 
-// outstanding takes over the dispatches that the file leaves open, with their allowances.
-func (d *dispatcher) outstanding(file string) ([]*dispatch, error) {
-	err := jsonl.Read(file, func(line dispatchLine) error {
+// takeOver reads which dispatches the dispatchFile lists as outstanding, and reserves their allowances in
+// the ledger again.
+func (d *Dispatcher) takeOver() error {
+	err := jsonl.Read(d.File(), func(line dispatchLine) error {
 		if line.Name != "" {
 			d.out.Store(line.ID, &dispatch{dispatchLine: line})
 		} else if line.Back {
 			d.out.Delete(line.ID)
 		} else if x := d.find(line.ID); x != nil {
-			x.Turn, x.Allowance = line.Turn, line.Allowance
+			x.Sequence, x.Allowance = line.Sequence, line.Allowance
 		}
 		return nil
 	})
 	left := d.dispatches()
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(left) == 0 {
-		return nil, nil
+		return nil
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	recorded, err := ledger.Recorded(d.desk.path("ledger.jsonl"))
+	recorded, err := ledger.Recorded(d.Folder.Ledger())
 	for _, x := range left {
 		d.run, x.recorded = x.Run, recorded[x.ID]
-		d.ledger.Owe(x.Allowance)
+		d.Ledger.Owe(x.Allowance)
 	}
-	return left, err
+	return err
 }
 
-func (d *dispatcher) adoptAll(ctx context.Context, left []*dispatch) error {
+func (d *Dispatcher) adoptAll(ctx context.Context, left []*dispatch) error {
 	if len(left) == 0 {
 		return nil
 	} else if was := left[0].Place; was != d.link.Place() {
 		return input.Errorf("%d episodes are still with workers, under %s: use those settings to collect them, or delete %s to give up what they found and spent",
-			len(left), was, d.desk.path(dispatchFile))
+			len(left), was, d.File())
 	}
-	d.rt.warn("collecting %d episodes that an earlier command left with workers", len(left))
+	d.Warn("collecting %d episodes that an earlier command left with workers", len(left))
 	var group sync.WaitGroup
 	var told sync.Once
 	for _, x := range left {
 		group.Go(func() {
 			if err := d.adopt(ctx, x); err != nil && ctx.Err() == nil {
-				told.Do(func() { d.rt.warn("%s, and maybe others, must be played again: %v", x.Name, err) })
+				told.Do(func() { d.Warn("%s, and maybe others, must be played again: %v", x.Name, err) })
 			}
 		})
 	}
@@ -61,9 +62,9 @@ func (d *dispatcher) adoptAll(ctx context.Context, left []*dispatch) error {
 	return context.Cause(ctx)
 }
 
-// adopt collects a dispatch, and returns an error if it was lost. One that no worker has is taken
-// back, since this command may not want it, and no worker may be able to play it any more.
-func (d *dispatcher) adopt(ctx context.Context, x *dispatch) error {
+// adopt collects a dispatch, and returns an error if it was lost. A dispatch that is still queued is
+// cancelled, because this command may not need it, and there may no longer be a worker that can play it.
+func (d *Dispatcher) adopt(ctx context.Context, x *dispatch) error {
 	waiting, recall := context.WithCancel(ctx)
 	defer recall()
 	go func() {
@@ -77,7 +78,8 @@ func (d *dispatcher) adopt(ctx context.Context, x *dispatch) error {
 			}
 		}
 	}()
-	// A failed attempt is made again when its episode is asked for, and collect stops the run on all else.
+	// Other errors need no handling here: a failed attempt is repeated when its episode is next needed, and
+	// collect stops the run on anything else.
 	if _, err := d.collect(ctx, waiting, x); errors.Is(err, errLost) && waiting.Err() == nil {
 		return err
 	}

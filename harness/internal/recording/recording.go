@@ -1,8 +1,8 @@
-// Package tape records the model replies of one episode or journaled call, and plays them back.
+// Package recording records the model replies of one episode or journaled call, and plays them back.
 //
-// A tape holds each request as its difference from the previous one of the same role, so it grows
-// with the conversation and not with its square.
-package tape
+// Each request is stored as its difference from the previous request of the same role, so a recording grows
+// in proportion to the conversation and not to its square.
+package recording
 
 import (
 	"context"
@@ -20,13 +20,13 @@ import (
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 )
 
-// Extension ends a tape's file name.
+// Extension ends a recording's file name.
 const Extension = ".replies.jsonl"
 
 // ErrMiss means that what is happening is not what was recorded.
-var ErrMiss = errors.New("the replay left its recording")
+var ErrMiss = errors.New("the replay differs from its recording")
 
-// An Entry is one line of a tape: a call, a shell command's result, the start of grading, or the outcome.
+// An Entry is one line of a recording: a call, a shell command's result, the start of grading, or the outcome.
 type Entry struct {
 	Role string `json:"role,omitempty"`
 	// The request is the first Keep messages of this role's previous one, and then Messages.
@@ -34,7 +34,7 @@ type Entry struct {
 	Messages []agent.Message `json:"messages,omitempty"`
 	Tools    string          `json:"tools,omitempty"` // their digest
 	Reply    *agent.Response `json:"reply,omitempty"`
-	Fault    *agent.Fault    `json:"fault,omitempty"` // one that the same request would meet again
+	Fault    *agent.Fault    `json:"fault,omitempty"` // only a fault that the same request would cause again
 
 	Shell   *agent.Result `json:"shell,omitempty"`
 	Grading bool          `json:"grading,omitempty"`
@@ -48,7 +48,7 @@ type Outcome struct {
 	EndedBy string  `json:"ended_by"`
 }
 
-// Read reads a tape.
+// Read reads a recording.
 func Read(files fs.FS, name string) ([]Entry, error) {
 	f, err := files.Open(name)
 	if err != nil {
@@ -67,18 +67,18 @@ func Read(files fs.FS, name string) ([]Entry, error) {
 type Mode int
 
 const (
-	// Live asks the models.
+	// Live calls the models.
 	Live Mode = iota
-	// Replay asks none, and charges nothing. Shell commands run, but where one prints something else
-	// than it did (a date, a user's name) the model gets the recorded text.
+	// Replay calls no model, and charges nothing. Shell commands still run. If one prints something different
+	// from before, such as a date or a user's name, the model gets the recorded text.
 	Replay
 	// Regrade replays up to the start of grading, and is live from there. It allows no difference at
 	// all, because the world must be the one that the agent really left.
 	Regrade
 )
 
-// A Tape is safe for concurrent use.
-type Tape struct {
+// A Recorder writes one recording, and may play back another. It is safe for concurrent use.
+type Recorder struct {
 	log *jsonl.Writer
 
 	mu       sync.Mutex
@@ -88,35 +88,35 @@ type Tape struct {
 }
 
 // New starts recording to path, which must not exist. Unless mode is Live, recorded is played back.
-func New(path string, mode Mode, recorded []Entry) (*Tape, error) {
+func New(path string, mode Mode, recorded []Entry) (*Recorder, error) {
 	log, err := jsonl.Append(path)
-	return &Tape{log: log, mode: mode, ahead: recorded, previous: map[string][]agent.Message{}}, err
+	return &Recorder{log: log, mode: mode, ahead: recorded, previous: map[string][]agent.Message{}}, err
 }
 
-// next takes the first entry ahead that fits, if the tape is being played back.
-func (t *Tape) next(fits func(Entry) bool) (e Entry, mode Mode, found bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	i := slices.IndexFunc(t.ahead, fits)
+// next removes and returns the first matching entry that is still to be played back, if there is one.
+func (r *Recorder) next(fits func(Entry) bool) (e Entry, mode Mode, found bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(r.ahead, fits)
 	if i < 0 {
-		return Entry{}, t.mode, false
+		return Entry{}, r.mode, false
 	}
-	e = t.ahead[i] // read first: Delete shifts the entries in place
-	t.ahead = slices.Delete(t.ahead, i, i+1)
-	return e, t.mode, true
+	e = r.ahead[i] // read first: Delete shifts the entries in place
+	r.ahead = slices.Delete(r.ahead, i, i+1)
+	return e, r.mode, true
 }
 
 // Complete answers a role's request from the recording or from live, and records it.
-func (t *Tape) Complete(ctx context.Context, role string, live agent.Model, req agent.Request) (agent.Response, error) {
-	entry, previous := t.difference(role, req)
-	recorded, mode, found := t.next(func(e Entry) bool { return e.Role == role })
+func (r *Recorder) Complete(ctx context.Context, role string, live agent.Model, req agent.Request) (agent.Response, error) {
+	entry, previous := r.difference(role, req)
+	recorded, mode, found := r.next(func(e Entry) bool { return e.Role == role })
 	var reply agent.Response
 	var err error
 	switch {
 	case mode == Live:
 		reply, err = live.Complete(ctx, req)
 		if err != nil && agent.FaultOf(context.Cause(ctx)) == agent.FaultTimeLimit {
-			err = context.Cause(ctx) // it ended the episode, so a replay must meet it too
+			err = context.Cause(ctx) // the time limit ended the episode, so it must end a replay too
 		}
 	case !found || recorded.Reply == nil && recorded.Fault == nil:
 		return reply, fmt.Errorf("%w: it has no further reply for the role %q", ErrMiss, role)
@@ -140,19 +140,19 @@ func (t *Tape) Complete(ctx context.Context, role string, live agent.Model, req 
 	} else {
 		entry.Reply = &reply
 	}
-	t.mu.Lock()
-	t.previous[role] = req.Messages
-	t.mu.Unlock()
-	if failure := t.log.Write(entry); failure != nil {
+	r.mu.Lock()
+	r.previous[role] = req.Messages
+	r.mu.Unlock()
+	if failure := r.log.Write(entry); failure != nil {
 		return reply, failure
 	}
 	return reply, err
 }
 
-func (t *Tape) difference(role string, req agent.Request) (e Entry, previous []agent.Message) {
-	t.mu.Lock()
-	previous = t.previous[role]
-	t.mu.Unlock()
+func (r *Recorder) difference(role string, req agent.Request) (e Entry, previous []agent.Message) {
+	r.mu.Lock()
+	previous = r.previous[role]
+	r.mu.Unlock()
 	e.Role = role
 	for e.Keep < min(len(previous), len(req.Messages)) && same(previous[e.Keep], req.Messages[e.Keep]) {
 		e.Keep++
@@ -170,16 +170,16 @@ func (t *Tape) difference(role string, req agent.Request) (e Entry, previous []a
 	return e, previous
 }
 
-// Shell returns tool with its results recorded. drifted gets the live result where a replay
-// replaces it.
-func (t *Tape) Shell(tool agent.Tool, drifted func(agent.Result) error) agent.Tool {
+// Shell returns tool with its results recorded. When a replay replaces a live result with the recorded one,
+// it calls drifted with the live result.
+func (r *Recorder) Shell(tool agent.Tool, drifted func(agent.Result) error) agent.Tool {
 	run := tool.Run
 	tool.Run = func(ctx context.Context, arguments json.RawMessage) (agent.Result, error) {
 		result, err := run(ctx, arguments)
 		if err != nil {
 			return result, err
 		}
-		recorded, mode, found := t.next(func(e Entry) bool { return e.Shell != nil })
+		recorded, mode, found := r.next(func(e Entry) bool { return e.Shell != nil })
 		switch {
 		case mode == Live, found && *recorded.Shell == result:
 		case !found || mode == Regrade:
@@ -190,38 +190,38 @@ func (t *Tape) Shell(tool agent.Tool, drifted func(agent.Result) error) agent.To
 			}
 			result = *recorded.Shell
 		}
-		return result, t.log.Write(Entry{Shell: &result})
+		return result, r.log.Write(Entry{Shell: &result})
 	}
 	return tool
 }
 
-// Grading marks that the agent has finished. From here on, the episode can be regraded from its tape.
-func (t *Tape) Grading() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.mode == Regrade {
-		if len(t.ahead) == 0 || !t.ahead[0].Grading {
+// Grading marks that the agent has finished. From here on, the episode can be regraded from its recording.
+func (r *Recorder) Grading() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.mode == Regrade {
+		if len(r.ahead) == 0 || !r.ahead[0].Grading {
 			return fmt.Errorf("%w: the episode ended earlier than it did", ErrMiss)
 		}
-		t.mode, t.ahead = Live, nil
+		r.mode, r.ahead = Live, nil
 	}
-	return t.log.Write(Entry{Grading: true})
+	return r.log.Write(Entry{Grading: true})
 }
 
 // Graded records the outcome, which in a replay must be the recorded one.
-func (t *Tape) Graded(outcome Outcome) error {
-	recorded, mode, found := t.next(func(e Entry) bool { return e.Outcome != nil })
+func (r *Recorder) Graded(outcome Outcome) error {
+	recorded, mode, found := r.next(func(e Entry) bool { return e.Outcome != nil })
 	switch {
 	case mode == Replay && !found:
 		return fmt.Errorf("%w: the recorded episode was never graded", ErrMiss)
 	case mode == Replay && *recorded.Outcome != outcome:
 		return fmt.Errorf("%w: the outcome is %+v, and was %+v", ErrMiss, outcome, *recorded.Outcome)
 	}
-	return t.log.Write(Entry{Outcome: &outcome})
+	return r.log.Write(Entry{Outcome: &outcome})
 }
 
-// Sync makes the tape survive a loss of power.
-func (t *Tape) Sync() error { return t.log.Sync() }
+// Sync writes the recording to disk, so that it survives a loss of power.
+func (r *Recorder) Sync() error { return r.log.Sync() }
 
-// Close closes the tape.
-func (t *Tape) Close() error { return t.log.Close() }
+// Close closes the recording.
+func (r *Recorder) Close() error { return r.log.Close() }

@@ -26,10 +26,11 @@ import (
 
 const (
 	maxInline = 128 << 10
-	// maxParcel bounds what a parcel may unpack to.
-	maxParcel = 16 << 30
-	// shelfLife is how long a blob is counted on. Temporal keeps what has ended for a day at least.
-	shelfLife = 12 * time.Hour
+	// maxPayload is the largest size that a payload may unpack to.
+	maxPayload = 16 << 30
+	// blobLife is how long a stored blob is assumed to exist. Temporal keeps a finished workflow for at least
+	// a day.
+	blobLife = 12 * time.Hour
 )
 
 var isDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -40,35 +41,36 @@ type Store interface {
 	Get(ctx context.Context, digest string) ([]byte, error)
 }
 
-// A Parcel is a small stand-in for data of any size: the data itself, compressed, or its blobs' digests.
-type Parcel struct {
+// A Payload carries data of any size in a small message. It holds the compressed data itself if that is
+// small, and otherwise the digests of the blobs that hold it.
+type Payload struct {
 	Inline []byte   `json:"inline,omitempty"`
 	Blobs  []string `json:"blobs,omitempty"`
 }
 
-// A Shelf packs and unpacks parcels. It is safe for concurrent use.
-type Shelf struct {
+// A Packer packs and unpacks payloads, and keeps large ones in a Store. It is safe for concurrent use.
+type Packer struct {
 	Store Store
 	// BlobSize is the most that one blob may hold.
 	BlobSize int
 
 	flights singleflight.Group
-	packed  sync.Map // of stocked, by key
+	packed  sync.Map // of cachedPayload, by key
 }
 
-type stocked struct {
-	Parcel
+type cachedPayload struct {
+	Payload
 	at time.Time
 }
 
 // Put stores one blob.
-func (s *Shelf) Put(ctx context.Context, data []byte) (digest string, err error) {
+func (s *Packer) Put(ctx context.Context, data []byte) (digest string, err error) {
 	digest = Digest(data)
 	return digest, s.Store.Put(ctx, digest, data)
 }
 
 // Get returns one blob, checked against its digest.
-func (s *Shelf) Get(ctx context.Context, digest string) ([]byte, error) {
+func (s *Packer) Get(ctx context.Context, digest string) ([]byte, error) {
 	if !isDigest.MatchString(digest) {
 		return nil, fmt.Errorf("%.80q is not a digest", digest)
 	}
@@ -93,8 +95,9 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(data []byte) (int, error) { return f(data) }
 
-// pack holds one blob in memory at a time, as does unpack.
-func (s *Shelf) pack(ctx context.Context, write func(io.Writer) error) (p Parcel, err error) {
+// pack compresses what write produces into a payload. Like unpack, it holds only one blob in memory at a
+// time.
+func (s *Packer) pack(ctx context.Context, write func(io.Writer) error) (p Payload, err error) {
 	var pending bytes.Buffer
 	flush := func(beyond int) error {
 		for pending.Len() > beyond {
@@ -114,13 +117,13 @@ func (s *Shelf) pack(ctx context.Context, write func(io.Writer) error) (p Parcel
 		err = zip.Close()
 	}
 	if err != nil || len(p.Blobs) == 0 && pending.Len() <= maxInline {
-		return Parcel{Inline: pending.Bytes()}, err
+		return Payload{Inline: pending.Bytes()}, err
 	}
 	err = flush(0)
 	return p, err
 }
 
-func (s *Shelf) unpack(ctx context.Context, p Parcel, read func(io.Reader) error) error {
+func (s *Packer) unpack(ctx context.Context, p Payload, read func(io.Reader) error) error {
 	rest, blobs := p.Inline, p.Blobs
 	zip, err := gzip.NewReader(readerFunc(func(into []byte) (n int, err error) {
 		if len(rest) == 0 && len(blobs) == 0 {
@@ -141,31 +144,31 @@ func (s *Shelf) unpack(ctx context.Context, p Parcel, read func(io.Reader) error
 	total := int64(0)
 	return read(readerFunc(func(into []byte) (int, error) {
 		n, err := zip.Read(into)
-		if total += int64(n); total > maxParcel {
-			return n, fmt.Errorf("it is larger than the limit of %d GiB", maxParcel>>30)
+		if total += int64(n); total > maxPayload {
+			return n, fmt.Errorf("it is larger than the limit of %d GiB", maxPayload>>30)
 		}
 		return n, err
 	}))
 }
 
-// Once returns what pack made for that key, and calls it only if no parcel is at hand.
-func (s *Shelf) Once(key string, pack func() (Parcel, error)) (Parcel, error) {
+// Once returns the payload that pack made for that key. It calls pack only if no recent payload is cached.
+func (s *Packer) Once(key string, pack func() (Payload, error)) (Payload, error) {
 	p, err, _ := s.flights.Do(key, func() (any, error) {
-		if old, ok := s.packed.Load(key); ok && time.Since(old.(stocked).at) < shelfLife {
-			return old.(stocked).Parcel, nil
+		if old, ok := s.packed.Load(key); ok && time.Since(old.(cachedPayload).at) < blobLife {
+			return old.(cachedPayload).Payload, nil
 		}
 		began := time.Now()
 		p, err := pack()
 		if err == nil && len(p.Inline) < maxInline/16 {
-			s.packed.Store(key, stocked{p, began})
+			s.packed.Store(key, cachedPayload{p, began})
 		}
 		return p, err
 	})
-	return p.(Parcel), err
+	return p.(Payload), err
 }
 
 // PackJSON packs a value.
-func (s *Shelf) PackJSON(ctx context.Context, value any) (Parcel, error) {
+func (s *Packer) PackJSON(ctx context.Context, value any) (Payload, error) {
 	return s.pack(ctx, func(w io.Writer) error {
 		enc := json.NewEncoder(w)
 		enc.SetEscapeHTML(false)
@@ -174,15 +177,15 @@ func (s *Shelf) PackJSON(ctx context.Context, value any) (Parcel, error) {
 }
 
 // UnpackJSON undoes PackJSON.
-func (s *Shelf) UnpackJSON(ctx context.Context, p Parcel, into any) error {
+func (s *Packer) UnpackJSON(ctx context.Context, p Payload, into any) error {
 	return s.unpack(ctx, p, func(r io.Reader) error { return json.NewDecoder(r).Decode(into) })
 }
 
 // PackFile packs a file.
-func (s *Shelf) PackFile(ctx context.Context, file string) (Parcel, error) {
+func (s *Packer) PackFile(ctx context.Context, file string) (Payload, error) {
 	f, err := os.Open(file)
 	if err != nil {
-		return Parcel{}, err
+		return Payload{}, err
 	}
 	defer f.Close()
 	return s.pack(ctx, func(w io.Writer) error {
@@ -192,7 +195,7 @@ func (s *Shelf) PackFile(ctx context.Context, file string) (Parcel, error) {
 }
 
 // UnpackFile undoes PackFile. The file appears whole or not at all, and survives a loss of power.
-func (s *Shelf) UnpackFile(ctx context.Context, p Parcel, file string) error {
+func (s *Packer) UnpackFile(ctx context.Context, p Payload, file string) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
@@ -209,9 +212,9 @@ func (s *Shelf) UnpackFile(ctx context.Context, p Parcel, file string) error {
 	})
 }
 
-// PackDir packs a folder's plain files into blobs, however small it is. Hidden files stay behind:
-// they are the owner's, and may be secret.
-func (s *Shelf) PackDir(ctx context.Context, dir string) (Parcel, error) {
+// PackDir packs a folder's plain files into blobs, however small the folder is. Hidden files are left out,
+// because they belong to the folder's owner and may be secret.
+func (s *Packer) PackDir(ctx context.Context, dir string) (Payload, error) {
 	files := os.DirFS(dir)
 	p, err := s.pack(ctx, func(w io.Writer) error {
 		archive := tar.NewWriter(w)
@@ -232,7 +235,7 @@ func (s *Shelf) PackDir(ctx context.Context, dir string) (Parcel, error) {
 		return p, err
 	}
 	digest, err := s.Put(ctx, p.Inline)
-	return Parcel{Blobs: []string{digest}}, err
+	return Payload{Blobs: []string{digest}}, err
 }
 
 func addFile(archive *tar.Writer, files fs.FS, name string) error {
@@ -252,7 +255,7 @@ func addFile(archive *tar.Writer, files fs.FS, name string) error {
 }
 
 // UnpackDir undoes PackDir, and writes nothing outside dir.
-func (s *Shelf) UnpackDir(ctx context.Context, p Parcel, dir string) error {
+func (s *Packer) UnpackDir(ctx context.Context, p Payload, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package harness
+package worker
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/harness/internal/remote"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -17,7 +18,7 @@ func (installed) Info() envs.Info {
 }
 
 func TestAWorkersInstalledCopyServesARunWithItsOwnData(t *testing.T) {
-	rt := &Runtime{Envs: []envs.Kind{{
+	kind := envs.Kind{
 		Info: envs.Info{Name: "toy"},
 		Load: func(_ context.Context, source envs.Source, _ sandbox.Backend) (envs.Env, error) {
 			if source.Data != "" {
@@ -25,7 +26,8 @@ func TestAWorkersInstalledCopyServesARunWithItsOwnData(t *testing.T) {
 			}
 			return installed{}, nil
 		},
-	}}}
+	}
+	config := Config{Env: func(string) (envs.Kind, error) { return kind, nil }}
 	for _, c := range []struct {
 		version map[string]string
 		taken   bool
@@ -36,7 +38,7 @@ func TestAWorkersInstalledCopyServesARunWithItsOwnData(t *testing.T) {
 		{map[string]string{"games": "abc", "release": ""}, false},
 		{map[string]string{"games": "abc", "image": "1"}, false},
 	} {
-		_, err := rt.matchEnv(t.Context(), spec{Sources: places(envs.Source{Name: "toy", Data: "games"}), EnvVersion: c.version})
+		_, err := config.matchEnv(t.Context(), remote.Spec{Sources: remote.EnvSources(envs.Source{Name: "toy", Data: "games"}), EnvVersion: c.version})
 		if (err == nil) != c.taken {
 			t.Errorf("%v: %v", c.version, err)
 		}
