@@ -67,7 +67,7 @@ func (e twoTimeouts) Tasks(ctx context.Context, suite string) ([]envs.Task, erro
 func opsVenue(t *testing.T) venue {
 	env := ops.New()
 	goal := func(id string) string {
-		seat, err := envs.Stage{Host: envs.Host{Backend: testbox.Any(t)}}.Open(t.Context(), env, envs.Task{ID: id})
+		seat, err := envs.Opener{Host: envs.Host{Backend: testbox.Any(t)}}.Open(t.Context(), env, envs.Task{ID: id})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -27,16 +27,16 @@ func ExampleNew() {
 
 	ctx := context.Background()
 	for _, limit := range []int{1, 2} {
-		seat, err := envs.Stage{Host: envs.Host{Steps: limit}}.Open(ctx, door, envs.Task{ID: "front"})
+		session, err := envs.Opener{Host: envs.Host{Steps: limit}}.Open(ctx, door, envs.Task{ID: "front"})
 		if err != nil {
 			log.Fatal(err)
 		}
-		hand := envs.Hand{Seat: seat}
+		hand := envs.Driver{Seat: session}
 		for hand.Run.EndedBy == "" && err == nil {
 			_, err = hand.Act(ctx, "knock", nil)
 		}
-		outcome, err := seat.World.Grade(ctx, hand.Run)
-		fmt.Println(hand.Run.EndedBy, outcome.Steps, outcome.Success, err, seat.Close())
+		outcome, err := session.World.Grade(ctx, hand.Run)
+		fmt.Println(hand.Run.EndedBy, outcome.Steps, outcome.Success, err, session.Close())
 	}
 	// Output:
 	// step_limit 1 false <nil> <nil>

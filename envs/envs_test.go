@@ -30,14 +30,14 @@ func (o opener) Open(_ context.Context, _ envs.Task, host envs.Host) (envs.World
 	return o.open(host)
 }
 
-func sit(t *testing.T, stage envs.Stage, open func(envs.Host) (envs.World, error)) *envs.Hand {
+func sit(t *testing.T, stage envs.Opener, open func(envs.Host) (envs.World, error)) *envs.Driver {
 	t.Helper()
-	seat, err := stage.Open(t.Context(), opener{open: open}, envs.Task{ID: "t"})
+	session, err := stage.Open(t.Context(), opener{open: open}, envs.Task{ID: "t"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { seat.Close() })
-	return &envs.Hand{Seat: seat}
+	t.Cleanup(func() { session.Close() })
+	return &envs.Driver{Seat: session}
 }
 
 func plain(envs.Host) (envs.World, error) { return &room{word: "hi"}, nil }
@@ -111,7 +111,7 @@ func TestKindOf(t *testing.T) {
 }
 
 func TestShellTools(t *testing.T) {
-	stage := envs.Stage{
+	stage := envs.Opener{
 		Host:   envs.Host{Backend: testbox.Any(t)},
 		Mounts: []sandbox.Mount{{Target: "/work/corpus", FS: fstest.MapFS{"it's $here": {Data: []byte("a lesson")}}}},
 	}
@@ -139,7 +139,7 @@ func TestShellTools(t *testing.T) {
 }
 
 func TestCommandTimeout(t *testing.T) {
-	hand := sit(t, envs.Stage{Host: envs.Host{Backend: testbox.Any(t)}, CommandTimeout: 50 * time.Millisecond}, plain)
+	hand := sit(t, envs.Opener{Host: envs.Host{Backend: testbox.Any(t)}, CommandTimeout: 50 * time.Millisecond}, plain)
 	got, err := hand.Act(t.Context(), "bash", map[string]string{"command": "sleep 100"})
 	if err != nil || !got.IsError || got.Stop != "" || !strings.Contains(got.Text, "timed out after 50ms") {
 		t.Errorf("got %+v, %v", got, err)
@@ -149,7 +149,7 @@ func TestCommandTimeout(t *testing.T) {
 func TestFailedOpenClosesTheShell(t *testing.T) {
 	var shell *sandbox.Shell
 	locked := errors.New("locked")
-	_, err := envs.Stage{Host: envs.Host{Backend: testbox.Any(t)}}.Open(t.Context(), opener{open: func(host envs.Host) (envs.World, error) {
+	_, err := envs.Opener{Host: envs.Host{Backend: testbox.Any(t)}}.Open(t.Context(), opener{open: func(host envs.Host) (envs.World, error) {
 		shell = host.Shell(sandbox.Spec{})
 		_, err := shell.Run(t.Context(), sandbox.Command{Script: "true"})
 		return nil, errors.Join(locked, err)
@@ -160,7 +160,7 @@ func TestFailedOpenClosesTheShell(t *testing.T) {
 }
 
 func TestHandKeepsTheRun(t *testing.T) {
-	hand := sit(t, envs.Stage{}, plain)
+	hand := sit(t, envs.Opener{}, plain)
 	if brief := hand.Seat.Brief; len(brief.Tools) != 1 || brief.Goal != "hi" {
 		t.Errorf("with no back end, the brief is %+v", brief)
 	}
@@ -184,7 +184,7 @@ func TestHandKeepsTheRun(t *testing.T) {
 func TestHandGivesToolsOnlyObjects(t *testing.T) {
 	var given []string
 	world := &strict{tool: func(arguments []byte) { given = append(given, string(arguments)) }}
-	hand := sit(t, envs.Stage{}, func(envs.Host) (envs.World, error) { return world, nil })
+	hand := sit(t, envs.Opener{}, func(envs.Host) (envs.World, error) { return world, nil })
 	for _, arguments := range []any{nil, map[string]int(nil), []int{1}, "text", map[string]string{"a": "b > c"}} {
 		if _, err := hand.Act(t.Context(), "echo", arguments); err != nil {
 			t.Fatal(err)
@@ -225,7 +225,7 @@ func (*strict) AfterCalls(calls []agent.Call) string {
 }
 
 func TestModelsAndHandsMeetTheSameRules(t *testing.T) {
-	hand := sit(t, envs.Stage{}, func(envs.Host) (envs.World, error) { return &strict{}, nil })
+	hand := sit(t, envs.Opener{}, func(envs.Host) (envs.World, error) { return &strict{}, nil })
 	if got, err := hand.Act(t.Context(), "kick", nil); err != nil || got.Text != "foul" || hand.Run.EndedBy != "sent_off" {
 		t.Errorf("got %+v, %v", got, err)
 	}

@@ -52,18 +52,18 @@ func (r *room) Close() error { return nil }
 
 func Example() {
 	ctx := context.Background()
-	seat, err := envs.Stage{}.Open(ctx, shouting{}, envs.Task{ID: "hello"})
+	session, err := envs.Opener{}.Open(ctx, shouting{}, envs.Task{ID: "hello"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer seat.Close()
+	defer session.Close()
 
-	// A Hand plays with no model. For a model, use seat.Agent.
-	hand := envs.Hand{Seat: seat}
+	// A Hand plays with no model. For a model, use session.Agent.
+	hand := envs.Driver{Seat: session}
 	if _, err := hand.Act(ctx, "say", map[string]string{"text": "HELLO"}); err != nil {
 		log.Fatal(err)
 	}
-	outcome, err := seat.World.Grade(ctx, hand.Run)
+	outcome, err := session.World.Grade(ctx, hand.Run)
 	fmt.Println(hand.Run.EndedBy, outcome.Success, err)
 	// Output: done true <nil>
 }

@@ -69,7 +69,7 @@ type Attempt struct {
 type Kit struct {
 	Models Models
 	// Stage opens worlds. The work closes what it opens.
-	Stage envs.Stage
+	Stage envs.Opener
 	// OnEvent writes the work's transcript. Give it to each agent that the work runs.
 	OnEvent func(agent.Event) error
 }

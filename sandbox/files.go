@@ -28,7 +28,7 @@ const (
 )
 
 // do evaluates one of our own scripts, whose failure is an error.
-func (l *link) do(ctx context.Context, code string, stdout io.Writer) error {
+func (l *connection) do(ctx context.Context, code string, stdout io.Writer) error {
 	if strings.Contains(code, "\x00") {
 		return fmt.Errorf("a name holds a NUL byte: %w", fs.ErrInvalid)
 	}
@@ -53,7 +53,7 @@ func (l *link) do(ctx context.Context, code string, stdout io.Writer) error {
 // Put copies files, folders and symbolic links into the folder dir inside the sandbox, making it if
 // need be. Files keep their times and modes, except that their owner can always read and write them.
 func (s *Shell) Put(ctx context.Context, dir string, files fs.FS) error {
-	return s.use(ctx, func(l *link) error { return put(ctx, l, dir, files) })
+	return s.use(ctx, func(l *connection) error { return put(ctx, l, dir, files) })
 }
 
 // Seed is Put, deferred until the sandbox is next used, which is when any error shows.
@@ -74,7 +74,7 @@ type upload struct {
 	datedFolders strings.Builder
 }
 
-func put(ctx context.Context, l *link, dir string, files fs.FS) error {
+func put(ctx context.Context, l *connection, dir string, files fs.FS) error {
 	enter := fmt.Sprintf("set -e; umask 022; mkdir -p -- %[1]s; cd -- %[1]s\n", quote(cmp.Or(dir, ".")))
 	u := &upload{before: map[string][]string{}, after: map[string][]string{}}
 	u.send = func(code string) error { return l.do(ctx, enter+code, io.Discard) }
@@ -208,7 +208,7 @@ func (s *Shell) Archive(ctx context.Context, dir string, w io.Writer, limit int6
 }
 
 func (s *Shell) download(ctx context.Context, code string, w io.Writer, limit int64) error {
-	return s.use(ctx, func(l *link) error {
+	return s.use(ctx, func(l *connection) error {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		out := &boundedWriter{w: w, room: limit, stop: cancel}

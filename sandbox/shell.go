@@ -25,16 +25,16 @@ var errClosed = fmt.Errorf("%w: its shell was closed", ErrDead)
 // has failed, every call returns the same error. It is safe for concurrent use; calls take turns.
 type Shell struct {
 	spec  Spec
-	start func(ctx context.Context) (*link, error)
+	start func(ctx context.Context) (*connection, error)
 	turn  chan struct{} // held for the length of a call
 	life  context.Context
 	end   context.CancelFunc
 
-	mu     sync.Mutex
-	link   *link
-	broken error
-	seeds  []seed
-	guests []*Shell
+	mu         sync.Mutex
+	connection *connection
+	broken     error
+	seeds      []seed
+	joined     []*Shell
 }
 
 type seed struct {
@@ -44,7 +44,7 @@ type seed struct {
 
 // NewShell returns a Shell that has not started. The caller closes it.
 func NewShell(backend Backend, spec Spec) *Shell {
-	return newShell(spec, func(ctx context.Context) (*link, error) {
+	return newShell(spec, func(ctx context.Context) (*connection, error) {
 		if backend == nil {
 			return nil, errors.New("there is no back end")
 		}
@@ -55,7 +55,7 @@ func NewShell(backend Backend, spec Spec) *Shell {
 	})
 }
 
-func newShell(spec Spec, start func(context.Context) (*link, error)) *Shell {
+func newShell(spec Spec, start func(context.Context) (*connection, error)) *Shell {
 	s := &Shell{spec: spec, start: start, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
@@ -133,7 +133,7 @@ func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
 	limit := cmp.Or(max(cmd.Output, 0), 64<<10)
 	stdout, stderr := &clip{limit: limit}, &clip{limit: limit}
 	var end trailer
-	err = s.use(ctx, func(l *link) (err error) {
+	err = s.use(ctx, func(l *connection) (err error) {
 		end, err = l.evaluate(ctx, code, cmp.Or(cmd.Timeout, 90*time.Second), stdout, stderr)
 		return err
 	})
@@ -157,15 +157,15 @@ func (s *Shell) KillAll(ctx context.Context) error {
 	if !s.Started() {
 		return nil
 	}
-	return s.use(ctx, func(l *link) error { return l.clear(ctx) })
+	return s.use(ctx, func(l *connection) error { return l.clear(ctx) })
 }
 
 // As returns a second Shell in the same sandbox, whose commands and files are another user's, such
 // as a verifier that runs as root. It starts on first use and is closed with s. A back end with one
 // user, such as bubblewrap, fails then with [errors.ErrUnsupported].
 func (s *Shell) As(user string) *Shell {
-	guest := newShell(s.spec, func(ctx context.Context) (joined *link, err error) {
-		err = s.use(ctx, func(l *link) error {
+	guest := newShell(s.spec, func(ctx context.Context) (joined *connection, err error) {
+		err = s.use(ctx, func(l *connection) error {
 			joiner, ok := l.process.(Joiner)
 			if !ok {
 				return fmt.Errorf("running as %q needs Docker: %w", user, errors.ErrUnsupported)
@@ -179,7 +179,7 @@ func (s *Shell) As(user string) *Shell {
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.guests = append(s.guests, guest)
+	s.joined = append(s.joined, guest)
 	return guest
 }
 
@@ -187,7 +187,7 @@ func (s *Shell) As(user string) *Shell {
 // cannot do without, once the agent has stopped. Whatever is still running gets the network too, so
 // call [Shell.KillAll] first. Where the back end cannot, the error is [errors.ErrUnsupported].
 func (s *Shell) OpenNetwork(ctx context.Context) error {
-	return s.use(ctx, func(l *link) error {
+	return s.use(ctx, func(l *connection) error {
 		opener, ok := l.process.(NetworkOpener)
 		if !ok {
 			return fmt.Errorf("giving a sandbox the network needs Docker: %w", errors.ErrUnsupported)
@@ -200,17 +200,17 @@ func (s *Shell) OpenNetwork(ctx context.Context) error {
 func (s *Shell) Started() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.link != nil
+	return s.connection != nil
 }
 
 // Close ends the sandbox, and any call in progress. It may be called more than once.
 func (s *Shell) Close() error {
 	s.end()
 	s.mu.Lock()
-	l, guests := s.link, s.guests
+	l, joined := s.connection, s.joined
 	s.mu.Unlock()
 	var errs []error
-	for _, guest := range guests {
+	for _, guest := range joined {
 		errs = append(errs, guest.Close())
 	}
 	if l != nil {
@@ -224,7 +224,7 @@ func (s *Shell) Close() error {
 }
 
 // use waits for its turn, starts and seeds the sandbox if need be, and calls f.
-func (s *Shell) use(ctx context.Context, f func(*link) error) error {
+func (s *Shell) use(ctx context.Context, f func(*connection) error) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
@@ -235,7 +235,7 @@ func (s *Shell) use(ctx context.Context, f func(*link) error) error {
 	}
 	err := s.ready(ctx)
 	if err == nil {
-		err = f(s.link)
+		err = f(s.connection)
 	}
 	if err != nil && s.life.Err() != nil {
 		return errClosed
@@ -250,7 +250,7 @@ func (s *Shell) ready(ctx context.Context) error {
 	if err := cmp.Or(s.life.Err(), s.broken); err != nil {
 		return err
 	}
-	if s.link == nil {
+	if s.connection == nil {
 		if err := s.boot(ctx); err != nil {
 			return fmt.Errorf("starting the sandbox: %w", err)
 		}
@@ -263,7 +263,7 @@ func (s *Shell) ready(ctx context.Context) error {
 		if len(seeds) == 0 {
 			return nil
 		}
-		if err := put(ctx, s.link, seeds[0].dir, seeds[0].files); err != nil {
+		if err := put(ctx, s.connection, seeds[0].dir, seeds[0].files); err != nil {
 			return err
 		}
 		s.mu.Lock()
@@ -289,6 +289,6 @@ func (s *Shell) boot(ctx context.Context) error {
 	if err := s.life.Err(); err != nil {
 		return errors.Join(err, l.process.Close())
 	}
-	s.link = l
+	s.connection = l
 	return nil
 }

@@ -100,19 +100,19 @@ func run(ctx context.Context) error {
 // play times what the peer does too: opening reads the file, and a step lists the admissible commands.
 func (m *measurement) play(ctx context.Context, env envs.Env, task envs.Task) (commands []string, err error) {
 	start := time.Now()
-	seat, err := envs.Stage{Host: envs.Host{Raw: true}}.Open(ctx, env, task)
+	session, err := envs.Opener{Host: envs.Host{Raw: true}}.Open(ctx, env, task)
 	if err != nil {
 		return nil, err
 	}
-	defer seat.Close()
+	defer session.Close()
 	see := func(times *[]float64, text string) []string {
-		admissible := seat.World.(envs.Inspector).Inspect()["admissible"].([]string)
+		admissible := session.World.(envs.Inspector).Inspect()["admissible"].([]string)
 		*times = append(*times, time.Since(start).Seconds())
 		m.Seen = append(m.Seen, text+"|"+strings.Join(admissible, "|"))
 		return admissible
 	}
-	admissible := see(&m.Opens, seat.Brief.Opening)
-	hand, random := envs.Hand{Seat: seat}, rand.New(rand.NewPCG(uint64(*seed), 0))
+	admissible := see(&m.Opens, session.Brief.Opening)
+	hand, random := envs.Driver{Seat: session}, rand.New(rand.NewPCG(uint64(*seed), 0))
 	for range *steps {
 		// Most commands are moves. Choosing the verb first reaches the rarer ones.
 		verbs := slices.CompactFunc(slices.Clone(admissible), func(a, b string) bool { return a[:3] == b[:3] })

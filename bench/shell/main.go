@@ -39,15 +39,17 @@ func main() {
 	}
 }
 
-// A way runs the script and returns its output.
-type way struct {
+// A variant runs the script and returns its output.
+type variant struct {
 	name  string
 	calls int // in each round
 	run   func() (string, error)
 	times []time.Duration
 }
 
-func (w *way) median() time.Duration { return slices.Sorted(slices.Values(w.times))[len(w.times)/2] }
+func (w *variant) median() time.Duration {
+	return slices.Sorted(slices.Values(w.times))[len(w.times)/2]
+}
 
 func program(name string, args ...string) func() (string, error) {
 	return func() (string, error) {
@@ -78,15 +80,15 @@ func run(ctx context.Context, withPeers bool) error {
 	inDocker, inBwrap := sandbox.NewShell(engine, sandbox.Spec{}), sandbox.NewShell(bwrap.New(), sandbox.Spec{})
 	defer inDocker.Close()
 	defer inBwrap.Close()
-	ours := &way{name: "agentrt, Docker", calls: 20, run: in(inDocker)}
-	baseline := &way{name: "docker exec", calls: 2, run: program("docker", "exec", container, "bash", "-c", script)}
-	ways := []*way{{name: "bash -c, no sandbox", calls: 20, run: program("bash", "-c", script)}, ours, baseline}
+	ours := &variant{name: "agentrt, Docker", calls: 20, run: in(inDocker)}
+	baseline := &variant{name: "docker exec", calls: 2, run: program("docker", "exec", container, "bash", "-c", script)}
+	variants := []*variant{{name: "bash -c, no sandbox", calls: 20, run: program("bash", "-c", script)}, ours, baseline}
 	if _, err := bwrap.New().Check(ctx, sandbox.Spec{}); err != nil {
 		log.Print("not measuring bubblewrap: ", err)
 	} else {
-		ways = slices.Insert(ways, 1, &way{name: "agentrt, bubblewrap", calls: 20, run: in(inBwrap)})
+		variants = slices.Insert(variants, 1, &variant{name: "agentrt, bubblewrap", calls: 20, run: in(inBwrap)})
 	}
-	if err := measure(ways); err != nil {
+	if err := measure(variants); err != nil {
 		return err
 	}
 	if withPeers {
@@ -94,11 +96,11 @@ func run(ctx context.Context, withPeers bool) error {
 		if err != nil {
 			return err
 		}
-		ways = append(ways, peers...)
+		variants = append(variants, peers...)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "round trip of `%s`\tmedian\tagainst agentrt in Docker\n", script)
-	for _, w := range ways {
+	for _, w := range variants {
 		fmt.Fprintf(table, "%s\t%.2f ms\t%.1fx\n", w.name, w.median().Seconds()*1000, float64(w.median())/float64(ours.median()))
 	}
 	table.Flush()
@@ -107,9 +109,9 @@ func run(ctx context.Context, withPeers bool) error {
 }
 
 // measure takes the ways in turn, so that a busy moment falls on all of them. The first round warms up.
-func measure(ways []*way) error {
+func measure(variants []*variant) error {
 	for round := range rounds + 1 {
-		for _, w := range ways {
+		for _, w := range variants {
 			for range w.calls {
 				begun := time.Now()
 				out, err := w.run()
@@ -127,7 +129,7 @@ func measure(ways []*way) error {
 	return nil
 }
 
-func measurePeers(image string) (ways []*way, err error) {
+func measurePeers(image string) (variants []*variant, err error) {
 	install := exec.Command("scripts/venv.sh", "shell-peers", "mini-swe-agent==2.4.6", "inspect-ai==0.3.298")
 	install.Stderr = os.Stderr
 	venv, err := install.Output()
@@ -146,12 +148,12 @@ func measurePeers(image string) (ways []*way, err error) {
 	}
 	for _, name := range []string{"mini-swe-agent", "Inspect"} {
 		if seconds, ok := results[name].(float64); ok {
-			ways = append(ways, &way{name: name, times: []time.Duration{time.Duration(seconds * float64(time.Second))}})
+			variants = append(variants, &variant{name: name, times: []time.Duration{time.Duration(seconds * float64(time.Second))}})
 		} else {
 			fmt.Printf("%s was not measured: %v\n", name, results[name])
 		}
 	}
-	return ways, nil
+	return variants, nil
 }
 
 func flood(ctx context.Context, shell *sandbox.Shell) error {

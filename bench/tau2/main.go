@@ -54,10 +54,10 @@ func measure(ctx context.Context) error {
 	n := float64(len(tasks))
 	for range rounds {
 		var reset, grade float64
-		hands := make([]envs.Hand, len(tasks))
+		hands := make([]envs.Driver, len(tasks))
 		for i, task := range tasks {
 			start = time.Now()
-			if hands[i].Seat, err = (envs.Stage{}).Open(ctx, env, task); err != nil {
+			if hands[i].Seat, err = (envs.Opener{}).Open(ctx, env, task); err != nil {
 				return err
 			}
 			reset += since(start)

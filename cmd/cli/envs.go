@@ -139,8 +139,8 @@ func (a *app) installEnvs(c *cli.Context) error {
 }
 
 // loadEnv loads the env that a command's flags, or its one argument, name. The caller closes it.
-func (a *app) loadEnv(c *cli.Context, backend sandbox.Backend) (envs.Env, envs.Stage, error) {
-	stage := envs.Stage{Host: envs.Host{Backend: backend}}
+func (a *app) loadEnv(c *cli.Context, backend sandbox.Backend) (envs.Env, envs.Opener, error) {
+	stage := envs.Opener{Host: envs.Host{Backend: backend}}
 	s, err := flagSettings(c)
 	if _, usage := arguments(c, 0, 1); usage != nil || err != nil {
 		return nil, stage, cmp.Or(err, usage)

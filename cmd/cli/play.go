@@ -56,12 +56,12 @@ func (a *app) play(c *cli.Context) error {
 		return err
 	}
 	stage.Host.Raw = c.Bool("raw")
-	seat, err := stage.Open(c.Context, env, task)
+	session, err := stage.Open(c.Context, env, task)
 	if err != nil {
 		return err
 	}
-	defer seat.Close()
-	p := player{app: a, hand: envs.Hand{Seat: seat}, json: c.Bool("json")}
+	defer session.Close()
+	p := player{app: a, driver: envs.Driver{Seat: session}, json: c.Bool("json")}
 	return p.play(c.Context)
 }
 
@@ -86,12 +86,12 @@ func playedTask(ctx context.Context, env envs.Env, id string) (task envs.Task, e
 
 type player struct {
 	*app
-	hand envs.Hand
-	json bool
+	driver envs.Driver
+	json   bool
 }
 
 func (p *player) play(ctx context.Context) error {
-	brief := p.hand.Seat.Brief
+	brief := p.driver.Seat.Brief
 	var names []string
 	for _, tool := range brief.Tools {
 		names = append(names, tool.Name)
@@ -99,7 +99,7 @@ func (p *player) play(ctx context.Context) error {
 	err := p.show(map[string]any{"prompt": brief.Opening, "instructions": brief.Instructions, "tools": brief.Tools, "info": p.inspect()},
 		"%s\n\n%s\n\nTools: %s. Type ? for the world's state, and end with Ctrl-D.\n> ", brief.Instructions, brief.Opening, strings.Join(names, ", "))
 	lines, scanErr := p.lines(ctx)
-	for err == nil && (p.json || p.hand.Run.EndedBy == "") {
+	for err == nil && (p.json || p.driver.Run.EndedBy == "") {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -162,18 +162,18 @@ func (p *player) step(ctx context.Context, line string) (err error) {
 		call.Arguments = json.RawMessage(quoted) // as providers write them
 	}
 	if call.Name != "" {
-		if result, err = p.hand.Act(ctx, call.Name, call.Arguments); err != nil {
+		if result, err = p.driver.Act(ctx, call.Name, call.Arguments); err != nil {
 			return err
 		}
 	}
 	info := p.inspect()
-	done := p.hand.Run.EndedBy != "" || info["won"] == true
+	done := p.driver.Run.EndedBy != "" || info["won"] == true
 	return p.show(map[string]any{"content": result.Text, "error": result.IsError, "done": done, "info": info}, "%s\n> ", result.Text)
 }
 
 // typed reads "TOOL {json}", "TOOL text" for a tool with one parameter, or text for the first tool.
 func (p *player) typed(line string) (name string, arguments json.RawMessage) {
-	tools := p.hand.Seat.Brief.Tools
+	tools := p.driver.Seat.Brief.Tools
 	name, rest, _ := strings.Cut(line, " ")
 	i := slices.IndexFunc(tools, func(t agent.Tool) bool { return t.Name == name })
 	if i < 0 {
@@ -196,16 +196,16 @@ func (p *player) typed(line string) (name string, arguments json.RawMessage) {
 }
 
 func (p *player) inspect() map[string]any {
-	if inspector, ok := p.hand.Seat.World.(envs.Inspector); ok {
+	if inspector, ok := p.driver.Seat.World.(envs.Inspector); ok {
 		return inspector.Inspect()
 	}
 	return map[string]any{}
 }
 
 func (p *player) grade(ctx context.Context) error {
-	p.hand.Run.EndedBy = cmp.Or(p.hand.Run.EndedBy, agent.EndedByAgent)
+	p.driver.Run.EndedBy = cmp.Or(p.driver.Run.EndedBy, agent.EndedByAgent)
 	info := p.inspect()
-	outcome, err := p.hand.Seat.World.Grade(ctx, p.hand.Run)
+	outcome, err := p.driver.Seat.World.Grade(ctx, p.driver.Run)
 	if err != nil {
 		return fmt.Errorf("grading: %w", err)
 	}

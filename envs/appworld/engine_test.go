@@ -22,17 +22,17 @@ import (
 
 type player struct {
 	*testing.T
-	envs.Hand
+	envs.Driver
 }
 
 func play(t *testing.T, env envs.Env, task envs.Task) *player {
 	t.Helper()
-	seat, err := envs.Stage{}.Open(t.Context(), env, task)
+	session, err := envs.Opener{}.Open(t.Context(), env, task)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { seat.Close() })
-	return &player{t, envs.Hand{Seat: seat}}
+	t.Cleanup(func() { session.Close() })
+	return &player{t, envs.Driver{Seat: session}}
 }
 
 func (p *player) exec(code string) agent.Result {
@@ -46,7 +46,7 @@ func (p *player) exec(code string) agent.Result {
 
 func (p *player) grade() envs.Outcome {
 	p.Helper()
-	outcome, err := p.Seat.World.Grade(p.Context(), p.Hand.Run)
+	outcome, err := p.Seat.World.Grade(p.Context(), p.Driver.Run)
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -138,7 +138,7 @@ func TestBrokenEvaluatorIsAnErrorAndSlowCodeIsNot(t *testing.T) {
 	if r := p.exec("while True: pass"); !r.IsError || r.Stop != "" || !strings.Contains(r.Text, "timed out") {
 		t.Errorf("got %+v", r)
 	}
-	_, err := p.Seat.World.Grade(t.Context(), p.Hand.Run)
+	_, err := p.Seat.World.Grade(t.Context(), p.Driver.Run)
 	has(t, fmt.Sprint(err), "a_package_that_is_not_installed")
 }
 

@@ -16,14 +16,14 @@ import (
 	standin "github.com/agentrt-go/agentrt/internal/test/testautomationbench"
 )
 
-func open(t *testing.T, env envs.Env, task envs.Task) (*envs.Hand, func(tool string, arguments any) agent.Result) {
+func open(t *testing.T, env envs.Env, task envs.Task) (*envs.Driver, func(tool string, arguments any) agent.Result) {
 	t.Helper()
-	seat, err := envs.Stage{}.Open(t.Context(), env, task)
+	session, err := envs.Opener{}.Open(t.Context(), env, task)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { seat.Close() })
-	hand := &envs.Hand{Seat: seat}
+	t.Cleanup(func() { session.Close() })
+	hand := &envs.Driver{Seat: session}
 	return hand, func(tool string, arguments any) agent.Result {
 		t.Helper()
 		result, err := hand.Act(t.Context(), tool, arguments)
@@ -98,7 +98,7 @@ func TestPracticeWorldKeepsNothingOfItsTask(t *testing.T) {
 func TestKeepsTheRules(t *testing.T) {
 	t.Parallel()
 	fixture := standin.New(t)
-	config := envtest.Config{Stage: envs.Stage{Host: envs.Host{Backend: fixture.Backend}}, Limit: 1}
+	config := envtest.Config{Stage: envs.Opener{Host: envs.Host{Backend: fixture.Backend}}, Limit: 1}
 	if _, err := envtest.Check(t.Context(), fixture.Load(t), config); err != nil {
 		t.Error(err)
 	}

@@ -105,7 +105,7 @@ func (a Adapter) load(ctx context.Context, backend sandbox.Backend) (*env, error
 }
 
 // on returns the env that runs in an image, or on the back end's own files if the receipt is zero.
-func (a Adapter) on(backend sandbox.Backend, installed receipt) (*env, error) {
+func (a Adapter) on(backend sandbox.Backend, installed buildRecord) (*env, error) {
 	options, err := json.Marshal(a.Options)
 	if err != nil {
 		return nil, err

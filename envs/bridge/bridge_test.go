@@ -26,17 +26,17 @@ func load(t *testing.T, backend sandbox.Backend, file, options string) envs.Env 
 	return env
 }
 
-func open(t *testing.T, env envs.Env, task envs.Task, host envs.Host) *envs.Hand {
+func open(t *testing.T, env envs.Env, task envs.Task, host envs.Host) *envs.Driver {
 	t.Helper()
-	seat, err := envs.Stage{Host: host}.Open(t.Context(), env, task)
+	session, err := envs.Opener{Host: host}.Open(t.Context(), env, task)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { seat.Close() })
-	return &envs.Hand{Seat: seat}
+	t.Cleanup(func() { session.Close() })
+	return &envs.Driver{Seat: session}
 }
 
-func act(t *testing.T, hand *envs.Hand, tool, arguments string) agent.Result {
+func act(t *testing.T, hand *envs.Driver, tool, arguments string) agent.Result {
 	t.Helper()
 	result, err := hand.Act(t.Context(), tool, json.RawMessage(arguments))
 	if err != nil {
@@ -45,7 +45,7 @@ func act(t *testing.T, hand *envs.Hand, tool, arguments string) agent.Result {
 	return result
 }
 
-func grade(t *testing.T, hand *envs.Hand) envs.Outcome {
+func grade(t *testing.T, hand *envs.Driver) envs.Outcome {
 	t.Helper()
 	outcome, err := hand.Seat.World.Grade(t.Context(), hand.Run)
 	if err != nil {

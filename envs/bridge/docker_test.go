@@ -64,7 +64,7 @@ func TestDocumentedExampleKeepsTheRulesOnBubblewrap(t *testing.T) {
 	}
 	testenv.Full(t)
 	backend := testbox.Bwrap(t)
-	config := envtest.Config{Stage: envs.Stage{Host: envs.Host{Backend: backend}}}
+	config := envtest.Config{Stage: envs.Opener{Host: envs.Host{Backend: backend}}}
 	if _, err := envtest.Check(t.Context(), load(t, backend, "guess.py", ""), config); err != nil {
 		t.Error(err)
 	}

@@ -52,21 +52,21 @@ func digest(parts ...string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// A receipt says what an installation built. Images are found by it, and never by their tag, which
+// A buildRecord says what an installation built. Images are found by it, and never by their tag, which
 // a back end would look for in a public registry if the image were missing.
-type receipt struct {
+type buildRecord struct {
 	Base   string `json:"base"`
 	Digest string `json:"digest"`
 }
 
-func (r receipt) image() string { return strings.TrimPrefix(r.Digest, "sha256:") }
+func (r buildRecord) image() string { return strings.TrimPrefix(r.Digest, "sha256:") }
 
 func (im Image) receiptPath(env string) (string, error) {
 	return fetch.CacheDir("images", strings.ReplaceAll(im.tag(env), ":", "-")+".json")
 }
 
 // find returns the receipt of an image that is installed and runs.
-func (im Image) find(ctx context.Context, env string, backend sandbox.Backend) (r receipt, err error) {
+func (im Image) find(ctx context.Context, env string, backend sandbox.Backend) (r buildRecord, err error) {
 	if _, err := builderFor(env, backend); err != nil {
 		return r, err
 	}
@@ -106,7 +106,7 @@ func (im Image) install(ctx context.Context, env string, how envs.Install) error
 		return nil
 	}
 
-	r := receipt{Base: cmp.Or(how.BaseImage, im.Base, defaultBase)}
+	r := buildRecord{Base: cmp.Or(how.BaseImage, im.Base, defaultBase)}
 	args := map[string]string{"BASE": r.Base, "PACKAGES": strings.Join(im.Packages, " "), "SETUP": cmp.Or(im.Setup, "true")}
 	if !im.resolve {
 		args["PIP_FLAGS"] = "--no-deps"

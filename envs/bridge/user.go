@@ -130,7 +130,7 @@ func (a Adapter) loadOrBuild(ctx context.Context, backend sandbox.Backend) (*env
 		return nil, err
 	}
 	if base.Image == "" && strings.TrimSpace(a.Image.Requirements) == "" && len(a.Image.Packages) == 0 {
-		return a.on(backend, receipt{})
+		return a.on(backend, buildRecord{})
 	}
 	a.Image.Base = cmp.Or(base.ImageDigest, base.Image)
 	if err := a.Install(ctx, envs.Install{Backend: backend, BaseImage: base.Image, Progress: os.Stderr}); err != nil {

@@ -17,7 +17,7 @@ import (
 // Config says what to check. The zero value plays every task of the default test suite with no sandbox.
 type Config struct {
 	// Stage opens the worlds.
-	Stage envs.Stage
+	Stage envs.Opener
 	// Suite names the suite to play; empty means the env's default test suite.
 	Suite string
 	// Limit, when positive, plays a sample of the suite, as [envs.Sample] picks it with Seed.

@@ -48,11 +48,11 @@ type idle struct {
 func (c *checker) play(ctx context.Context, task envs.Task, probe bool) Task {
 	result, judged := Task{ID: task.ID}, len(task.Conditions) > 0
 	var hasOracle bool
-	first, err := c.watch(ctx, task, func(seat *envs.Seat) {
-		_, hasOracle = seat.World.(envs.Oracle)
+	first, err := c.watch(ctx, task, func(session *envs.Session) {
+		_, hasOracle = session.World.(envs.Oracle)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.instructions[task.ID] = seat.Brief.Instructions
+		c.instructions[task.ID] = session.Brief.Instructions
 	})
 	opened := c.verify(ruleWorlds, err == nil, "%s, with nothing done: %v", task.ID, err)
 	if opened && !judged {
@@ -66,10 +66,10 @@ func (c *checker) play(ctx context.Context, task envs.Task, probe bool) Task {
 		}
 	}
 	if opened && probe {
-		beside, err := c.watch(ctx, task, func(*envs.Seat) { solve() })
+		beside, err := c.watch(ctx, task, func(*envs.Session) { solve() })
 		c.compare(task, "while another was played", first, beside, err)
 		c.checkArguments(ctx, task)
-		after, err := c.watch(ctx, task, func(*envs.Seat) {})
+		after, err := c.watch(ctx, task, func(*envs.Session) {})
 		c.compare(task, "after others were played", first, after, err)
 	}
 	solve()
@@ -77,18 +77,18 @@ func (c *checker) play(ctx context.Context, task envs.Task, probe bool) Task {
 }
 
 // watch opens a world, calls meanwhile, and grades the world without having touched it.
-func (c *checker) watch(ctx context.Context, task envs.Task, meanwhile func(*envs.Seat)) (seen idle, err error) {
-	err = c.withSeat(ctx, task, func(seat *envs.Seat) error {
-		meanwhile(seat)
-		seen.opening = seat.Brief.Opening
-		if inspector, ok := seat.World.(envs.Inspector); ok {
+func (c *checker) watch(ctx context.Context, task envs.Task, meanwhile func(*envs.Session)) (seen idle, err error) {
+	err = c.withSeat(ctx, task, func(session *envs.Session) error {
+		meanwhile(session)
+		seen.opening = session.Brief.Opening
+		if inspector, ok := session.World.(envs.Inspector); ok {
 			state, err := json.Marshal(inspector.Inspect())
 			if err != nil {
 				return fmt.Errorf("what Inspect returns is not JSON: %w", err)
 			}
 			seen.state = string(state)
 		}
-		seen.outcome, err = grade(ctx, &envs.Hand{Seat: seat})
+		seen.outcome, err = grade(ctx, &envs.Driver{Seat: session})
 		return err
 	})
 	return seen, err
@@ -106,12 +106,12 @@ func (c *checker) compare(task envs.Task, when string, want, got idle, err error
 }
 
 func (c *checker) solve(ctx context.Context, task envs.Task) (outcome *envs.Outcome, unscorable string) {
-	err := c.withSeat(ctx, task, func(seat *envs.Seat) error {
-		hand := &envs.Hand{Seat: seat}
-		if err := hand.PlayOracle(ctx); err != nil {
+	err := c.withSeat(ctx, task, func(session *envs.Session) error {
+		driver := &envs.Driver{Seat: session}
+		if err := driver.PlayOracle(ctx); err != nil {
 			return fmt.Errorf("the reference solution failed: %w", err)
 		}
-		graded, err := grade(ctx, hand)
+		graded, err := grade(ctx, driver)
 		if err == nil {
 			outcome = &graded
 		}
@@ -127,9 +127,9 @@ func (c *checker) solve(ctx context.Context, task envs.Task) (outcome *envs.Outc
 	return outcome, ""
 }
 
-func grade(ctx context.Context, hand *envs.Hand) (envs.Outcome, error) {
-	hand.Run.EndedBy = cmp.Or(hand.Run.EndedBy, agent.EndedByAgent)
-	outcome, err := hand.Seat.World.Grade(ctx, hand.Run)
+func grade(ctx context.Context, driver *envs.Driver) (envs.Outcome, error) {
+	driver.Run.EndedBy = cmp.Or(driver.Run.EndedBy, agent.EndedByAgent)
+	outcome, err := driver.Seat.World.Grade(ctx, driver.Run)
 	if err != nil {
 		return outcome, fmt.Errorf("grading: %w", err)
 	}
@@ -143,24 +143,24 @@ func grade(ctx context.Context, hand *envs.Hand) (envs.Outcome, error) {
 }
 
 // withSeat opens a world, checks its brief, lends it to use and closes it. A panic is an error.
-func (c *checker) withSeat(ctx context.Context, task envs.Task, use func(*envs.Seat) error) (err error) {
+func (c *checker) withSeat(ctx context.Context, task envs.Task, use func(*envs.Session) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	seat, err := c.cfg.Stage.Open(ctx, c.env, task)
+	session, err := c.cfg.Stage.Open(ctx, c.env, task)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		if closing := seat.Close(); closing != nil {
+		if closing := session.Close(); closing != nil {
 			err = errors.Join(err, fmt.Errorf("closing: %w", closing))
 		}
 	}()
-	c.verify(ruleWorlds, seat.Brief.Opening != "" || task.Exploring(), "%s has no opening message", task.ID)
-	c.checkTools(seat.Brief.Tools)
-	return use(seat)
+	c.verify(ruleWorlds, session.Brief.Opening != "" || task.Exploring(), "%s has no opening message", task.ID)
+	c.checkTools(session.Brief.Tools)
+	return use(session)
 }
 
 // checkNop allows as many idle wins as the floors of the suites that hold them account for.

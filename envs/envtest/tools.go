@@ -88,13 +88,13 @@ func (c *checker) checkArguments(ctx context.Context, task envs.Task) {
 	var calls []badCall
 	for next := 0; next == 0 || next < len(calls); {
 		from := next
-		err := c.withSeat(ctx, task, func(seat *envs.Seat) error {
+		err := c.withSeat(ctx, task, func(session *envs.Session) error {
 			if calls == nil {
-				calls = badCalls(seat.Brief.Tools)
+				calls = badCalls(session.Brief.Tools)
 			}
-			for hand := (&envs.Hand{Seat: seat}); next < len(calls) && hand.Run.EndedBy == ""; {
+			for driver := (&envs.Driver{Seat: session}); next < len(calls) && driver.Run.EndedBy == ""; {
 				next++
-				if _, err := hand.Act(ctx, calls[next-1].tool, calls[next-1].arguments); err != nil {
+				if _, err := driver.Act(ctx, calls[next-1].tool, calls[next-1].arguments); err != nil {
 					return err
 				}
 			}

@@ -25,23 +25,23 @@ func engine(t *testing.T) *docker.Backend {
 }
 
 // onEngine loads dir with the engine's base image, and further options as JSON members.
-func onEngine(t *testing.T, backend *docker.Backend, dir string, options ...string) (envs.Env, envs.Stage) {
+func onEngine(t *testing.T, backend *docker.Backend, dir string, options ...string) (envs.Env, envs.Opener) {
 	options = append(options, fmt.Sprintf(`"build_args": {"BASE": %q}`, backend.Image()))
-	return mustLoad(t, dir, "{"+strings.Join(options, ",")+"}", backend), envs.Stage{Host: envs.Host{Backend: backend}}
+	return mustLoad(t, dir, "{"+strings.Join(options, ",")+"}", backend), envs.Opener{Host: envs.Host{Backend: backend}}
 }
 
 // play runs a script as the agent in an edited copy of the task greet, and grades it.
 func play(t *testing.T, backend *docker.Backend, edits files, script string, options ...string) (envs.Outcome, error) {
 	t.Helper()
 	e, stage := onEngine(t, backend, write(t, filepath.Join(t.TempDir(), "task"), edits), options...)
-	seat, err := stage.Open(t.Context(), e, envs.Task{ID: "task"})
+	session, err := stage.Open(t.Context(), e, envs.Task{ID: "task"})
 	check(t, err)
-	defer seat.Close()
-	hand := envs.Hand{Seat: seat}
+	defer session.Close()
+	hand := envs.Driver{Seat: session}
 	if result, err := hand.Act(t.Context(), "bash", map[string]string{"command": script}); err != nil || result.IsError {
 		t.Fatalf("got %+v, %v", result, err)
 	}
-	return seat.World.Grade(t.Context(), hand.Run)
+	return session.World.Grade(t.Context(), hand.Run)
 }
 
 func TestConformance(t *testing.T) {
@@ -125,10 +125,10 @@ func TestOnlyTheVerifierGetsTheNetwork(t *testing.T) {
 
 func TestTaskLimitsTheAgentsTime(t *testing.T) {
 	e, stage := onEngine(t, engine(t), write(t, filepath.Join(t.TempDir(), "task"), files{"solution": ""}))
-	seat, err := stage.Open(t.Context(), e, envs.Task{ID: "task"})
+	session, err := stage.Open(t.Context(), e, envs.Task{ID: "task"})
 	check(t, err)
-	defer seat.Close()
-	if _, solvable := seat.World.(envs.Oracle); solvable || seat.Agent(nil).Limits.Time != 300*time.Second {
-		t.Errorf("solvable: %v; limits: %+v", solvable, seat.Agent(nil).Limits)
+	defer session.Close()
+	if _, solvable := session.World.(envs.Oracle); solvable || session.Agent(nil).Limits.Time != 300*time.Second {
+		t.Errorf("solvable: %v; limits: %+v", solvable, session.Agent(nil).Limits)
 	}
 }

@@ -227,7 +227,7 @@ func TestSeededSplit(t *testing.T) {
 	if _, practises := whole.(envs.Practicer); practises || whole.Info().Train != "" || len(ids(t, whole, "test")) != 12 {
 		t.Errorf("with no training share, got %+v", whole.Info())
 	}
-	if _, err := (envs.Stage{}).Open(t.Context(), e, envs.Task{Context: test[0]}); err == nil || !strings.Contains(err.Error(), "unknown harbor task") {
+	if _, err := (envs.Opener{}).Open(t.Context(), e, envs.Task{Context: test[0]}); err == nil || !strings.Contains(err.Error(), "unknown harbor task") {
 		t.Errorf("practising on a test task gave %v", err)
 	}
 }

@@ -55,19 +55,19 @@ func load(t *testing.T, path string, backend sandbox.Backend) envs.Env {
 	return env
 }
 
-func open(t *testing.T, path, world string, host envs.Host) *envs.Hand {
+func open(t *testing.T, path, world string, host envs.Host) *envs.Driver {
 	t.Helper()
-	seat, err := envs.Stage{Host: host}.Open(t.Context(), load(t, path, host.Backend), envs.Task{Context: world})
+	session, err := envs.Opener{Host: host}.Open(t.Context(), load(t, path, host.Backend), envs.Task{Context: world})
 	check(t, err)
-	t.Cleanup(func() { check(t, seat.Close()) })
-	return &envs.Hand{Seat: seat}
+	t.Cleanup(func() { check(t, session.Close()) })
+	return &envs.Driver{Seat: session}
 }
 
-func openToy(t *testing.T, more string) *envs.Hand {
+func openToy(t *testing.T, more string) *envs.Driver {
 	return open(t, write(t, toy+more), "default", envs.Host{Backend: testbox.Any(t)})
 }
 
-func act(t *testing.T, hand *envs.Hand, tool string, arguments any) agent.Result {
+func act(t *testing.T, hand *envs.Driver, tool string, arguments any) agent.Result {
 	t.Helper()
 	result, err := hand.Act(t.Context(), tool, arguments)
 	check(t, err)
@@ -84,7 +84,7 @@ func TestConformance(t *testing.T) {
 		if info := env.Info(); (info.Test == "") != (more == "") || (info.Train == "") != (more == "") {
 			t.Errorf("got %+v", info)
 		}
-		_, err := envtest.Check(t.Context(), env, envtest.Config{Stage: envs.Stage{Host: envs.Host{Backend: backend}}})
+		_, err := envtest.Check(t.Context(), env, envtest.Config{Stage: envs.Opener{Host: envs.Host{Backend: backend}}})
 		check(t, err)
 	}
 }
@@ -273,6 +273,6 @@ func TestRealGitServer(t *testing.T) {
 	if !strings.Contains(log, "Add the notes") || strings.Contains(log, "Add the list") {
 		t.Errorf("a second world's log is %q", log)
 	}
-	_, err := envtest.Check(t.Context(), load(t, path, host.Backend), envtest.Config{Stage: envs.Stage{Host: host}})
+	_, err := envtest.Check(t.Context(), load(t, path, host.Backend), envtest.Config{Stage: envs.Opener{Host: host}})
 	check(t, err)
 }

@@ -11,13 +11,13 @@ import (
 
 func Example() {
 	ctx := context.Background()
-	seat, err := envs.Stage{}.Open(ctx, ops.New(), envs.Task{ID: "train/refund-1"})
+	session, err := envs.Opener{}.Open(ctx, ops.New(), envs.Task{ID: "train/refund-1"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer seat.Close()
+	defer session.Close()
 
-	hand := envs.Hand{Seat: seat}
+	hand := envs.Driver{Seat: session}
 	result, err := hand.Act(ctx, "api", map[string]string{"request": "GET /billing/customers"})
 	fmt.Println(result.Text, err)
 	// Output: {"status":401,"error":"billing needs its own token; tokens are kept in etc/"} <nil>

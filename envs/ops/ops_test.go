@@ -20,17 +20,17 @@ import (
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
-func open(t *testing.T, host envs.Host, task envs.Task) *envs.Hand {
+func open(t *testing.T, host envs.Host, task envs.Task) *envs.Driver {
 	t.Helper()
-	seat, err := envs.Stage{Host: host}.Open(t.Context(), New(), task)
+	session, err := envs.Opener{Host: host}.Open(t.Context(), New(), task)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { seat.Close() })
-	return &envs.Hand{Seat: seat}
+	t.Cleanup(func() { session.Close() })
+	return &envs.Driver{Seat: session}
 }
 
-func playerOf(t *testing.T, hand *envs.Hand) *player {
+func playerOf(t *testing.T, hand *envs.Driver) *player {
 	p := &player{act: func(tool string, args any) (agent.Result, error) { return hand.Act(t.Context(), tool, args) }}
 	t.Cleanup(func() {
 		if p.err != nil {
@@ -40,7 +40,7 @@ func playerOf(t *testing.T, hand *envs.Hand) *player {
 	return p
 }
 
-func grade(t *testing.T, hand *envs.Hand) envs.Outcome {
+func grade(t *testing.T, hand *envs.Driver) envs.Outcome {
 	t.Helper()
 	outcome, err := hand.Seat.World.Grade(t.Context(), hand.Run)
 	if err != nil {
@@ -51,7 +51,7 @@ func grade(t *testing.T, hand *envs.Hand) envs.Outcome {
 
 func TestConformance(t *testing.T) {
 	for _, suite := range []string{"test", "train"} {
-		stage := envs.Stage{Host: envs.Host{Backend: testbox.Any(t)}}
+		stage := envs.Opener{Host: envs.Host{Backend: testbox.Any(t)}}
 		report, err := envtest.Check(t.Context(), New(), envtest.Config{Stage: stage, Suite: suite, Concurrency: 2})
 		if err != nil || !strings.HasSuffix(report.String(), "oracle won 36 of 36\nnop won 0 of 36\n") {
 			t.Errorf("%s%v", report, err)
@@ -65,7 +65,7 @@ func TestBackEndsShowTheSame(t *testing.T) {
 	var shown []string
 	for _, backend := range []sandbox.Backend{testbox.Docker(t), testbox.Bwrap(t)} {
 		host := envs.Host{Backend: backend}
-		if _, err := envtest.Check(t.Context(), New(), envtest.Config{Stage: envs.Stage{Host: host}, Limit: len(families())}); err != nil {
+		if _, err := envtest.Check(t.Context(), New(), envtest.Config{Stage: envs.Opener{Host: host}, Limit: len(families())}); err != nil {
 			t.Error(err)
 		}
 		p := playerOf(t, open(t, host, envs.Task{ID: "test/restore-1"}))
@@ -128,7 +128,7 @@ func (noSandbox) Start(context.Context, sandbox.Spec) (sandbox.Process, error) {
 }
 
 // serviceOnly opens a task for a player who has the tokens already.
-func serviceOnly(t *testing.T, id string, host envs.Host) (*envs.Hand, *player, *company) {
+func serviceOnly(t *testing.T, id string, host envs.Host) (*envs.Driver, *player, *company) {
 	host.Backend = noSandbox{}
 	hand := open(t, host, envs.Task{ID: id})
 	p, c := playerOf(t, hand), hand.Seat.World.(*taskWorld).service.company
@@ -261,7 +261,7 @@ func TestOperations(t *testing.T) {
 
 func TestUnknownTasksAreRefused(t *testing.T) {
 	for _, task := range []envs.Task{{ID: "test/refund-9"}, {Context: "test/refund-1"}} {
-		if _, err := (envs.Stage{}).Open(t.Context(), New(), task); !input.Is(err) {
+		if _, err := (envs.Opener{}).Open(t.Context(), New(), task); !input.Is(err) {
 			t.Errorf("%+v: got %v", task, err)
 		}
 	}

@@ -20,18 +20,18 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	seat, err := envs.Stage{}.Open(ctx, env, tasks[0])
+	session, err := envs.Opener{}.Open(ctx, env, tasks[0])
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer seat.Close()
+	defer session.Close()
 
-	hand := envs.Hand{Seat: seat}
+	hand := envs.Driver{Seat: session}
 	for _, reason := range []string{"too dear", "ordered by mistake"} {
 		result, err := hand.Act(ctx, "cancel_pending_order", map[string]string{"order_id": "#W0000003", "reason": reason})
 		fmt.Printf("%.24s %v\n", result.Text, err)
 	}
-	outcome, err := seat.World.Grade(ctx, hand.Run)
+	outcome, err := session.World.Grade(ctx, hand.Run)
 	fmt.Println(outcome.Success, err)
 	// Output:
 	// Error: Invalid reason <nil>

@@ -21,7 +21,7 @@ const goodDraft = `{"purpose": "p", "tags": ["ignored"], "success_conditions": [
 
 func TestPracticeWorld(t *testing.T) {
 	e := small(t)
-	hand := &envs.Hand{Seat: open(t, e, must(e.Practice(t.Context()))[0], envs.Host{User: says()})}
+	hand := &envs.Driver{Seat: open(t, e, must(e.Practice(t.Context()))[0], envs.Host{User: says()})}
 	if _, ok := hand.Seat.World.(envs.Customer); ok {
 		t.Error("a practice world has a customer")
 	}

@@ -42,7 +42,7 @@ func TestRecordedEpisodes(t *testing.T) {
 		if gold {
 			task = envs.Task{ID: episode.Get("task_id").Str}
 		}
-		hand := &envs.Hand{Seat: open(t, e, task, envs.Host{Raw: true})}
+		hand := &envs.Driver{Seat: open(t, e, task, envs.Host{Raw: true})}
 		for _, call := range episode.Get("calls").Array() {
 			got := must(hand.Act(t.Context(), call.Get("name").Str, json.RawMessage(call.Get("arguments").Raw)))
 			if want := (agent.Result{Text: call.Get("result").Str, IsError: call.Get("error").Bool()}); got != want {
@@ -160,7 +160,7 @@ func TestTheOrderOfPairsDecidesFiveOfUpstreamsTasks(t *testing.T) {
 	e := upstream(t)
 	var decided []string
 	for _, id := range e.suites["base"] {
-		hand := &envs.Hand{Seat: open(t, e, envs.Task{ID: id}, envs.Host{})}
+		hand := &envs.Driver{Seat: open(t, e, envs.Task{ID: id}, envs.Host{})}
 		for _, a := range e.tasks[id].Criteria.Actions {
 			arguments := gjson.ParseBytes(a.Arguments)
 			if len(itemPairs(a)) > 0 {

@@ -27,8 +27,8 @@ func must[T any](value T, err error) T {
 
 func small(t *testing.T) *env { return must(load(envs.Source{Data: testretail.Small(t)})) }
 
-func open(t *testing.T, e *env, task envs.Task, host envs.Host) *envs.Seat {
-	return must(envs.Stage{Host: host}.Open(t.Context(), e, task))
+func open(t *testing.T, e *env, task envs.Task, host envs.Host) *envs.Session {
+	return must(envs.Opener{Host: host}.Open(t.Context(), e, task))
 }
 
 func says(texts ...string) agent.Model {
@@ -40,13 +40,13 @@ func says(texts ...string) agent.Model {
 }
 
 // converse runs the real loop, with a stand-in for the shell.
-func converse(t *testing.T, seat *envs.Seat, replies ...agent.Response) agent.Run {
-	a := seat.Agent(agenttest.Script(replies...))
+func converse(t *testing.T, session *envs.Session, replies ...agent.Response) agent.Run {
+	a := session.Agent(agenttest.Script(replies...))
 	a.Tools = append(a.Tools, agent.NewTool("bash", "", func(context.Context, struct{}) (agent.Result, error) {
 		return agent.Errorf("from the memory"), nil
 	}))
-	return must(a.Run(t.Context(), agent.System(seat.Brief.Instructions),
-		agent.Message{Role: agent.RoleAssistant, Text: seat.Brief.Greeting}, agent.User(seat.Brief.Opening)))
+	return must(a.Run(t.Context(), agent.System(session.Brief.Instructions),
+		agent.Message{Role: agent.RoleAssistant, Text: session.Brief.Greeting}, agent.User(session.Brief.Opening)))
 }
 
 var (
@@ -97,9 +97,9 @@ func TestEndings(t *testing.T) {
 				c.host.User = says("Hi", "###STOP###")
 			}
 			c.host.Judge = says() // task 0 has no assertions, so asking it is an error
-			seat := open(t, small(t), envs.Task{ID: "0"}, c.host)
-			run := converse(t, seat, c.replies...)
-			outcome := must(seat.World.Grade(t.Context(), run))
+			session := open(t, small(t), envs.Task{ID: "0"}, c.host)
+			run := converse(t, session, c.replies...)
+			outcome := must(session.World.Grade(t.Context(), run))
 			if got := (ending{run.EndedBy, outcome.Info["termination_reason"].(string), outcome.Steps, outcome.Success}); got != c.want {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
@@ -114,15 +114,15 @@ func TestASilentCustomerIsAnError(t *testing.T) {
 }
 
 func TestConfirmingWhileLeavingIsFlaggedAndFails(t *testing.T) {
-	seat := open(t, small(t), envs.Task{ID: "0"}, envs.Host{User: says("Cancel it", "Yes, please. ###STOP###")})
-	outcome := must(seat.World.Grade(t.Context(), converse(t, seat, say("Sure?"), cancel)))
+	session := open(t, small(t), envs.Task{ID: "0"}, envs.Host{User: says("Cancel it", "Yes, please. ###STOP###")})
+	outcome := must(session.World.Grade(t.Context(), converse(t, session, say("Sure?"), cancel)))
 	if outcome.Success || outcome.Info["confirmed_while_leaving"] != true || outcome.Info["only_pair_order_differs"] != nil {
 		t.Error(outcome)
 	}
 }
 
 func TestTheOrderOfPairsIsFlaggedAndFails(t *testing.T) {
-	hand := &envs.Hand{Seat: open(t, small(t), envs.Task{ID: "2"}, envs.Host{})}
+	hand := &envs.Driver{Seat: open(t, small(t), envs.Task{ID: "2"}, envs.Host{})}
 	must(hand.Act(t.Context(), "modify_pending_order_items", map[string]any{"order_id": "#W0000001", "payment_method_id": "credit_card_1",
 		"item_ids": []string{"1000000021", "1000000011"}, "new_item_ids": []string{"1000000022", "1000000012"}}))
 	if outcome := must(hand.Seat.World.Grade(t.Context(), hand.Run)); outcome.Success || outcome.Info["only_pair_order_differs"] != true {
@@ -133,13 +133,13 @@ func TestTheOrderOfPairsIsFlaggedAndFails(t *testing.T) {
 func TestEachPartySeesOnlyItsShare(t *testing.T) {
 	customer := &agenttest.Recorder{Model: says("Take it back", "###STOP###")}
 	judge := &agenttest.Recorder{Model: says(`{"results": [{"metExpectation": true}]}`)}
-	seat := open(t, small(t), envs.Task{ID: "1"}, envs.Host{User: customer, Judge: judge})
-	if brief := seat.Brief; brief.Opening != "Take it back" || strings.Contains(brief.Instructions, "ada@") || len(brief.Tools) != 16 {
+	session := open(t, small(t), envs.Task{ID: "1"}, envs.Host{User: customer, Judge: judge})
+	if brief := session.Brief; brief.Opening != "Take it back" || strings.Contains(brief.Instructions, "ada@") || len(brief.Tools) != 16 {
 		t.Error(brief)
 	}
-	run := converse(t, seat, agenttest.Together(say("My notes."), bash), agenttest.Together(say("One moment."), invented), malformed, say("It is 20.1."))
+	run := converse(t, session, agenttest.Together(say("My notes."), bash), agenttest.Together(say("One moment."), invented), malformed, say("It is 20.1."))
 	run.Messages[2].Text += "\nA method's advice."
-	must(seat.World.Grade(t.Context(), run))
+	must(session.World.Grade(t.Context(), run))
 
 	request := customer.Requests()[1]
 	want := []agent.Message{agent.User(greeting), {Role: agent.RoleAssistant, Text: "Take it back"}, agent.User("It is 20.1.")}
@@ -176,13 +176,13 @@ func TestTheJudgeMustRuleOnEveryAssertion(t *testing.T) {
 		{[]string{`{"results": []}`, "", no}, false, false},
 		{[]string{`{"results": [{}]}`, `{"results": [{"metExpectation": "false"}]}`, `{"results": [{"metExpectation": true}, {"metExpectation": true}]}`, yes}, true, true},
 	} {
-		seat := open(t, small(t), envs.Task{ID: "1"}, envs.Host{User: says("Hi", "###STOP###"), Judge: says(c.replies...)})
-		run := converse(t, seat, returnLamp, say("Done."))
-		outcome, err := seat.World.Grade(t.Context(), run)
+		session := open(t, small(t), envs.Task{ID: "1"}, envs.Host{User: says("Hi", "###STOP###"), Judge: says(c.replies...)})
+		run := converse(t, session, returnLamp, say("Done."))
+		outcome, err := session.World.Grade(t.Context(), run)
 		if (err != nil) != c.failed {
 			t.Errorf("%q: %v", c.replies, err)
 		} else if err != nil {
-			outcome = must(seat.World.Grade(t.Context(), run))
+			outcome = must(session.World.Grade(t.Context(), run))
 		}
 		if outcome.Success != c.want || outcome.Score != reward(c.want) {
 			t.Errorf("%q: %v", c.replies, outcome)
@@ -192,10 +192,10 @@ func TestTheJudgeMustRuleOnEveryAssertion(t *testing.T) {
 
 func TestExport(t *testing.T) {
 	source := envs.Source{Data: testretail.Small(t)}
-	seat := open(t, must(load(source)), envs.Task{ID: "1"}, envs.Host{User: says("Hi", "###STOP###"), Judge: says(`{"results": [{"metExpectation": true}]}`)})
-	run := converse(t, seat, bash, malformed, agenttest.Together(bash, invented, returnLamp), say("20.10"))
+	session := open(t, must(load(source)), envs.Task{ID: "1"}, envs.Host{User: says("Hi", "###STOP###"), Judge: says(`{"results": [{"metExpectation": true}]}`)})
+	run := converse(t, session, bash, malformed, agenttest.Together(bash, invented, returnLamp), say("20.10"))
 	var stored envs.Outcome
-	if err := json.Unmarshal(must(json.Marshal(must(seat.World.Grade(t.Context(), run)))), &stored); err != nil {
+	if err := json.Unmarshal(must(json.Marshal(must(session.World.Grade(t.Context(), run)))), &stored); err != nil {
 		t.Fatal(err)
 	}
 	results := Results{Agent: "a", User: "u", Episodes: []Episode{

@@ -21,7 +21,7 @@ func (b ace) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) 
 	book := playbook{method: "ace", sections: []string{
 		"rules", "apis", "code_snippets", "common_mistakes", "workflows", "verification", "troubleshooting", "others",
 	}}
-	return work(b, lab, b.reading, "The curator added nothing to the playbook.", func(w *workbench) error {
+	return work(b, lab, b.reading, "The curator added nothing to the playbook.", func(w *buildState) error {
 		for i, task := range w.Tasks {
 			e, err := w.attempt(ctx, "ace/"+task.ID, task, "ace/advice", w.draft.Lessons)
 			if err != nil {
@@ -45,7 +45,7 @@ type playbook struct {
 
 // learn has the reflector diagnose an episode, and the curator add what the playbook lacks. verdict
 // is all that they are told of the outcome.
-func (p playbook) learn(ctx context.Context, w *workbench, e memory.Episode, verdict string) error {
+func (p playbook) learn(ctx context.Context, w *buildState, e memory.Episode, verdict string) error {
 	key := p.method + "/" + e.Task
 	text, err := showing(w.Prompts, "baselines/playbook", w.draft.Lessons)
 	if err != nil {

@@ -24,7 +24,7 @@ func (b autoguide) Plan(tasks int) (memory.Plan, error) {
 }
 
 func (b autoguide) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	return work(b, lab, b.reading, "AutoGuide needs a training task that fails and then, with other actions, succeeds, and got a guideline from none.", func(w *workbench) error {
+	return work(b, lab, b.reading, "AutoGuide needs a training task that fails and then, with other actions, succeeds, and got a guideline from none.", func(w *buildState) error {
 		contrasts, err := b.gather(ctx, w)
 		for i := 0; i < len(contrasts) && err == nil; i++ {
 			err = w.tolerate("The contrast "+contrasts[i].key, guide(ctx, w, contrasts[i]))
@@ -35,7 +35,7 @@ func (b autoguide) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, e
 }
 
 // guide adds the guideline of one contrast.
-func guide(ctx context.Context, w *workbench, c contrast) error {
+func guide(ctx context.Context, w *buildState, c contrast) error {
 	at, ok := parting(c.success.Turns, c.failure.Turns)
 	if !ok {
 		return nil

@@ -28,7 +28,7 @@ func (b awm) Plan(tasks int) (memory.Plan, error) {
 }
 
 func (b awm) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	return work(b, lab, b.reading, "AWM needs successful training episodes that share a routine of two steps or more, and found none.", func(w *workbench) error {
+	return work(b, lab, b.reading, "AWM needs successful training episodes that share a routine of two steps or more, and found none.", func(w *buildState) error {
 		episodes, err := w.TrainAll(ctx)
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func outline(e memory.Episode) memory.Episode {
 }
 
 // induce adds the workflows of one batch. One with a known name replaces the old one.
-func induce(ctx context.Context, w *workbench, key string, batch []memory.Episode) error {
+func induce(ctx context.Context, w *buildState, key string, batch []memory.Episode) error {
 	type induction struct {
 		Workflows []struct {
 			Name, Description string

@@ -15,7 +15,7 @@ func (b erl) Plan(tasks int) (memory.Plan, error) {
 }
 
 func (b erl) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	return work(b, lab, b.reading, "No training episode gave a heuristic.", func(w *workbench) error {
+	return work(b, lab, b.reading, "No training episode gave a heuristic.", func(w *buildState) error {
 		episodes, err := w.TrainAll(ctx)
 		if err != nil {
 			return err

@@ -34,7 +34,7 @@ func (b expel) Plan(tasks int) (memory.Plan, error) {
 }
 
 func (b expel) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	return work(b, lab, b.reading, "ExpeL needs successful training episodes, and either none succeeded or no rule kept a vote.", func(w *workbench) error {
+	return work(b, lab, b.reading, "ExpeL needs successful training episodes, and either none succeeded or no rule kept a vote.", func(w *buildState) error {
 		contrasts, err := b.gather(ctx, w)
 		if err != nil {
 			return err

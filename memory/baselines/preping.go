@@ -62,7 +62,7 @@ func (v *validation) check() error {
 }
 
 func (b preping) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	return work(b, lab, b.reading, "No proposed task was both admitted by the validator and worth a lesson to the curator.", func(w *workbench) (err error) {
+	return work(b, lab, b.reading, "No proposed task was both admitted by the validator and worth a lesson to the curator.", func(w *buildState) (err error) {
 		var worlds []envs.Task
 		if practicer, ok := w.Env.(envs.Practicer); ok {
 			worlds, err = practicer.Practice(ctx)
@@ -70,7 +70,7 @@ func (b preping) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 		if len(worlds) == 0 {
 			return cmp.Or(err, input.Errorf("%s has no practice worlds, which preping needs; ace grows a playbook from training tasks instead", w.Env.Info().Name))
 		}
-		brief := commission{Count: b.CycleTasks, Turns: b.ProposerTurns}
+		brief := proposalRequest{Count: b.CycleTasks, Turns: b.ProposerTurns}
 		for brief.Cycle = 1; brief.Cycle <= b.Cycles; brief.Cycle++ {
 			brief.World = worlds[(brief.Cycle-1)%len(worlds)]
 			w.draft.Sources = append(w.draft.Sources, brief.World.ID)
@@ -85,7 +85,7 @@ func (b preping) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 
 // cycle has tasks proposed, attempted side by side with the playbook as it stands, validated and
 // learnt from. It adds to brief what the next proposer should know.
-func (b preping) cycle(ctx context.Context, w *workbench, brief *commission) error {
+func (b preping) cycle(ctx context.Context, w *buildState, brief *proposalRequest) error {
 	mark := func(key string, input any) giveup.Mark {
 		return giveup.Mark{Journal: w, Key: key, Input: []any{input, w.Prompts.Digest("preping")}}
 	}

@@ -14,19 +14,19 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// A commission is all that PREPING's proposer is told. It never sees the playbook.
-type commission struct {
+// A proposalRequest is all that PREPING's proposer is told. It never sees the playbook.
+type proposalRequest struct {
 	World               envs.Task
 	Cycle, Count, Turns int
 	History             []tried
 	Summaries           []string
 }
 
-func (c commission) key() string { return fmt.Sprintf("preping/cycle-%02d", c.Cycle) }
+func (c proposalRequest) key() string { return fmt.Sprintf("preping/cycle-%02d", c.Cycle) }
 
 // propose has one cycle's tasks written. The proposer sits in a practice world, because that is
 // where most envs keep their documentation.
-func propose(ctx context.Context, w *workbench, c commission) ([]envs.Task, error) {
+func propose(ctx context.Context, w *buildState, c proposalRequest) ([]envs.Task, error) {
 	return memory.Do(ctx, w, c.key(), []any{c, w.Prompts.Digest("preping")}, func(ctx context.Context, kit memory.Kit) (_ []envs.Task, err error) {
 		kit.Stage.Host.Steps = 1000 // the env's own limit is meant for one task; turns bound the proposer
 		seat, err := kit.Stage.Open(ctx, w.Env, c.World)
@@ -35,9 +35,9 @@ func propose(ctx context.Context, w *workbench, c commission) ([]envs.Task, erro
 		}
 		defer func() { err = errors.Join(err, seat.Close()) }()
 
-		tray := &tray{commission: c}
-		tray.drafter, _ = w.Env.(envs.Drafter)
-		submit, err := tray.tool(kit.Stage.Host)
+		proposalSet := &proposalSet{proposalRequest: c}
+		proposalSet.drafter, _ = w.Env.(envs.Drafter)
+		submit, err := proposalSet.tool(kit.Stage.Host)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +63,7 @@ func propose(ctx context.Context, w *workbench, c commission) ([]envs.Task, erro
 		}
 		proposer.Tools = append(proposer.Tools, submit)
 		_, err = proposer.Run(ctx, agent.System(system), agent.User(user))
-		return tray.tasks, err
+		return proposalSet.tasks, err
 	})
 }
 
@@ -78,9 +78,9 @@ func unending(tool agent.Tool) agent.Tool {
 	return tool
 }
 
-// A tray takes in proposed tasks until it has enough.
-type tray struct {
-	commission
+// A proposalSet takes in proposed tasks until it has enough.
+type proposalSet struct {
+	proposalRequest
 	drafter envs.Drafter // nil if a task is only its text
 	tasks   []envs.Task
 }
@@ -89,7 +89,7 @@ type plainTask struct {
 	Task string `json:"task" desc:"The request, exactly as the agent will get it."`
 }
 
-func (t *tray) tool(host envs.Host) (tool agent.Tool, err error) {
+func (t *proposalSet) tool(host envs.Host) (tool agent.Tool, err error) {
 	tool = agent.Tool{ToolSpec: agent.NewTool[plainTask]("", "Propose one task.", nil).ToolSpec, Run: t.take}
 	if t.drafter != nil {
 		tool.ToolSpec, err = t.drafter.DraftForm(host)
@@ -98,7 +98,7 @@ func (t *tray) tool(host envs.Host) (tool agent.Tool, err error) {
 	return tool, err
 }
 
-func (t *tray) take(ctx context.Context, draft json.RawMessage) (agent.Result, error) {
+func (t *proposalSet) take(ctx context.Context, draft json.RawMessage) (agent.Result, error) {
 	task, rejection, err := t.read(ctx, draft)
 	switch {
 	case err != nil || rejection != "":
@@ -118,7 +118,7 @@ func (t *tray) take(ctx context.Context, draft json.RawMessage) (agent.Result, e
 	return result, nil
 }
 
-func (t *tray) read(ctx context.Context, draft json.RawMessage) (task envs.Task, rejection string, _ error) {
+func (t *proposalSet) read(ctx context.Context, draft json.RawMessage) (task envs.Task, rejection string, _ error) {
 	if t.drafter != nil {
 		return t.drafter.Validate(ctx, t.World, draft)
 	}

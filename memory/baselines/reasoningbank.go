@@ -33,7 +33,7 @@ func (b reasoningBank) Plan(tasks int) (memory.Plan, error) {
 }
 
 func (b reasoningBank) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	return work(b, lab, b.reading, "No training episode gave an item.", func(w *workbench) error {
+	return work(b, lab, b.reading, "No training episode gave an item.", func(w *buildState) error {
 		done := 0
 		for tasks := range slices.Chunk(w.Tasks, b.Wave) {
 			judged, err := memory.Wave(len(tasks), func(i int) (*memory.Episode, error) { return attemptAndJudge(ctx, w, tasks[i]) })
@@ -62,7 +62,7 @@ func (b reasoningBank) Build(ctx context.Context, lab *memory.Lab) (*memory.Draf
 }
 
 // attemptAndJudge returns an episode whose outcome is the model's verdict, or nil if it gave none.
-func attemptAndJudge(ctx context.Context, w *workbench, task envs.Task) (*memory.Episode, error) {
+func attemptAndJudge(ctx context.Context, w *buildState, task envs.Task) (*memory.Episode, error) {
 	key := "reasoningbank/" + task.ID
 	lessons, err := recall(ctx, w, key, task)
 	if err != nil {
@@ -82,7 +82,7 @@ func attemptAndJudge(ctx context.Context, w *workbench, task envs.Task) (*memory
 
 // recall returns the banked lessons for a training task. Only its world can say what the task is,
 // so one is opened to be read.
-func recall(ctx context.Context, w *workbench, key string, task envs.Task) ([]memory.Lesson, error) {
+func recall(ctx context.Context, w *buildState, key string, task envs.Task) ([]memory.Lesson, error) {
 	if len(w.draft.Lessons) == 0 {
 		return nil, nil
 	}
@@ -97,7 +97,7 @@ func recall(ctx context.Context, w *workbench, key string, task envs.Task) ([]me
 }
 
 // extract adds what one reading of each episode gives.
-func (b reasoningBank) extract(ctx context.Context, w *workbench, episodes []memory.Episode, pass int) error {
+func (b reasoningBank) extract(ctx context.Context, w *buildState, episodes []memory.Episode, pass int) error {
 	type extraction struct {
 		Items []struct{ Title, Description, Content string }
 	}

@@ -31,7 +31,7 @@ func (r retrying) plan(name string, tasks int) (plan memory.Plan, contrasts int,
 }
 
 // gather adds every attempt to the draft, and returns the contrasts among them.
-func (r retrying) gather(ctx context.Context, w *workbench) (contrasts []contrast, _ error) {
+func (r retrying) gather(ctx context.Context, w *buildState) (contrasts []contrast, _ error) {
 	all, err := memory.Wave(len(w.Tasks), func(i int) ([]memory.Episode, error) { return r.persist(ctx, w, w.Tasks[i]) })
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (r retrying) gather(ctx context.Context, w *workbench) (contrasts []contras
 }
 
 // persist attempts a task until it succeeds. Each attempt sees the agent's reflections on all before it.
-func (r retrying) persist(ctx context.Context, w *workbench, task envs.Task) (attempts []memory.Episode, _ error) {
+func (r retrying) persist(ctx context.Context, w *buildState, task envs.Task) (attempts []memory.Episode, _ error) {
 	var reflections []memory.Lesson
 	for n := 1; ; n++ {
 		key := fmt.Sprintf("retry/%s/%d", task.ID, n)

@@ -16,7 +16,7 @@ import (
 // A build is the state that practice tasks share. It changes only between waves.
 type build struct {
 	Builder
-	*course
+	*curriculum
 	worlds []envs.Task
 
 	survey     survey
@@ -45,7 +45,7 @@ func (b Builder) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 	}
 	b = b.ablated()
 	state := &build{
-		Builder: b, course: newCourse(b.Learning, lab, "practice", b.PracticeTasks), worlds: worlds,
+		Builder: b, curriculum: newCourse(b.Learning, lab, "practice", b.PracticeTasks), worlds: worlds,
 		tagCounts: map[string]int{}, missed: map[verdict][]string{},
 	}
 	draft, err := state.run(ctx)
@@ -74,7 +74,7 @@ func (b *build) run(ctx context.Context) (_ *memory.Draft, err error) {
 		}
 		b.unread = nil
 		b.report("%s", b.progress())
-		if err := wave(ctx, b.course, practiceKey, b.shape(), b.practise, b.merge); err != nil {
+		if err := wave(ctx, b.curriculum, practiceKey, b.shape(), b.practise, b.merge); err != nil {
 			return nil, err
 		}
 	}

@@ -37,7 +37,7 @@ func texts(items []item) []string {
 	return list
 }
 
-func (c *course) consolidate(ctx context.Context, raw []item) ([]item, error) {
+func (c *curriculum) consolidate(ctx context.Context, raw []item) ([]item, error) {
 	switch c.Consolidation {
 	case mergeNone:
 		return raw, nil
@@ -100,7 +100,7 @@ func (l learner) mergeItems(ctx context.Context, key string, items []item) (merg
 }
 
 // mergePools deals the shuffled lessons into pools, and merges pools in pairs until one is left.
-func (c *course) mergePools(ctx context.Context, raw []item) ([]item, error) {
+func (c *curriculum) mergePools(ctx context.Context, raw []item) ([]item, error) {
 	pools := make([][]item, min(c.Pools, len(raw)))
 	for i, at := range rand.New(rand.NewPCG(uint64(c.lab.Seed), 0)).Perm(len(raw)) {
 		pools[i%len(pools)] = append(pools[i%len(pools)], raw[at])
@@ -126,7 +126,7 @@ func (c *course) mergePools(ctx context.Context, raw []item) ([]item, error) {
 
 // dedup splits lessons into their lines and deletes duplicates. The model only names numbers, so no
 // text can change, and a line that stays takes over the sources of those that it stands for.
-func (c *course) dedup(ctx context.Context, raw []item) ([]item, error) {
+func (c *curriculum) dedup(ctx context.Context, raw []item) ([]item, error) {
 	const shortest = 26 // characters; less is a fragment
 	var lines []item
 	for _, it := range raw {

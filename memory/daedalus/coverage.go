@@ -27,13 +27,13 @@ type tag struct {
 // surveyWorlds has the first few worlds surveyed, and merges what was found.
 func (b *build) surveyWorlds(ctx context.Context) (survey, error) {
 	surveys, err := memory.Wave(min(b.SurveyWorlds, len(b.worlds)), func(i int) (survey, error) {
-		m, err := b.mission("surveyor", b.worlds[i], nil, "surveyor", "survey")
+		m, err := b.explorationSpec("surveyor", b.worlds[i], nil, "surveyor", "survey")
 		if err != nil {
 			return survey{}, err
 		}
 		m.Turns = b.SurveyTurns
 		return memory.Do(ctx, b.lab, fmt.Sprintf("survey/%d", i+1), m, func(ctx context.Context, kit memory.Kit) (found survey, err error) {
-			v := &visit{mission: m, lab: b.lab, kit: kit}
+			v := &exploration{explorationSpec: m, lab: b.lab, kit: kit}
 			err = v.run(ctx, agent.NewTool("submit_survey", "Submit the report and the tags.", func(_ context.Context, s survey) (agent.Result, error) {
 				if s.Tags = validTags(s.Tags); blank(s.Report) || len(s.Tags) == 0 {
 					return agent.Errorf("a survey needs a report, and tags that each have a name and a target_share above 0 and at most 1."), nil

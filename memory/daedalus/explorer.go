@@ -41,7 +41,7 @@ type triedVariant struct {
 	Verdict verdict
 }
 
-// A proposal is what came of one visit by the Explorer.
+// A proposal is what came of one exploration by the Explorer.
 type proposal struct {
 	Task        *envs.Task `json:"task,omitempty"`  // nil if nothing was accepted
 	Draft       string     `json:"draft,omitempty"` // as it was submitted
@@ -59,7 +59,7 @@ type plainDraft struct {
 
 // explore has the Explorer write a task, or revise one.
 func (b *build) explore(ctx context.Context, key string, world envs.Task, brief explorerBrief) (proposal, error) {
-	m, err := b.mission("explorer", world, brief, "explorer", "explore", "design", "steering")
+	m, err := b.explorationSpec("explorer", world, brief, "explorer", "explore", "design", "steering")
 	if err != nil {
 		return proposal{}, err
 	}
@@ -74,7 +74,7 @@ func (b *build) explore(ctx context.Context, key string, world envs.Task, brief 
 			return proposal{}, err
 		}
 		var p proposal
-		v := &visit{mission: m, lab: b.lab, kit: kit}
+		v := &exploration{explorationSpec: m, lab: b.lab, kit: kit}
 		err = v.run(ctx, agent.Tool{ToolSpec: form, Run: func(ctx context.Context, draft json.RawMessage) (agent.Result, error) {
 			offered, path, rejection := v.cited(draft)
 			if rejection != "" {
@@ -158,13 +158,13 @@ func (b *build) outOfBounds(text string) bool {
 	})
 }
 
-// scout is the whole of a practice task in ablations A and B: a visit that ends with lessons.
+// scout is the whole of a practice task in ablations A and B: an exploration that ends with lessons.
 func (b *build) scout(ctx context.Context, key string, world envs.Task, number int) ([]string, error) {
 	var known []string
 	for _, s := range b.accepted {
 		known = append(known, s.lesson)
 	}
-	m, err := b.mission("explorer", world, map[string]any{"Number": number, "Known": known}, "scout", "scouting")
+	m, err := b.explorationSpec("explorer", world, map[string]any{"Number": number, "Known": known}, "scout", "scouting")
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (b *build) scout(ctx context.Context, key string, world envs.Task, number i
 		type found struct {
 			Lessons []string `json:"lessons" desc:"One or two sentences each."`
 		}
-		v := &visit{mission: m, lab: b.lab, kit: kit}
+		v := &exploration{explorationSpec: m, lab: b.lab, kit: kit}
 		err = v.run(ctx, agent.NewTool("submit_lessons", "Submit what you have learnt.", func(_ context.Context, f found) (agent.Result, error) {
 			for _, text := range slices.DeleteFunc(f.Lessons, blank) {
 				lessons = append(lessons, oneLine(text))

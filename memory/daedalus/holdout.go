@@ -11,7 +11,7 @@ import (
 // holdout replays each accepted task with the consolidated bank. A task that fails most of its
 // attempts is lost. The merges that cite it are undone if it then passes every attempt: without
 // that second test, chance alone would undo much of a large bank.
-func (c *course) holdout(ctx context.Context, raw, bank []item) ([]item, error) {
+func (c *curriculum) holdout(ctx context.Context, raw, bank []item) ([]item, error) {
 	type finding struct{ lost, regained bool }
 	findings, err := memory.Wave(len(raw), func(i int) (f finding, err error) {
 		source, most := raw[i].Sources[0], c.HoldoutAttempts/2+1
@@ -40,7 +40,7 @@ func (c *course) holdout(ctx context.Context, raw, bank []item) ([]item, error) 
 
 // passes reports whether an accepted task gets enough successes with a bank, and stops attempting it
 // once that is settled.
-func (c *course) passes(ctx context.Context, source int, name string, bank []item, enough int) (bool, error) {
+func (c *curriculum) passes(ctx context.Context, source int, name string, bank []item, enough int) (bool, error) {
 	task, successes := c.accepted[source].task, 0
 	for n := 0; successes < enough && successes+c.HoldoutAttempts-n >= enough; n++ {
 		e, err := c.attempt(ctx, attemptKey("holdout/"+task.ID+"/"+name, n+1), task, texts(bank)...)

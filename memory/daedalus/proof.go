@@ -20,7 +20,7 @@ type proof struct {
 }
 
 // cited checks that every call of a draft's solution was made and succeeded, and returns their operations.
-func (v *visit) cited(draft json.RawMessage) (p proof, path []string, rejection string) {
+func (v *exploration) cited(draft json.RawMessage) (p proof, path []string, rejection string) {
 	switch err := json.Unmarshal(draft, &p); {
 	case err != nil:
 		return p, nil, "solution_calls must be a list of whole numbers, final_answer a string, and tags a list of strings."
@@ -41,7 +41,7 @@ func (v *visit) cited(draft json.RawMessage) (p proof, path []string, rejection 
 
 // prove plays a solution in a fresh world of the task, under the Solver's limits, and has the judge
 // check the task's conditions. It returns the reason, worded for the Explorer, if they do not hold.
-func (v *visit) prove(ctx context.Context, task envs.Task, p proof) (rejection string, err error) {
+func (v *exploration) prove(ctx context.Context, task envs.Task, p proof) (rejection string, err error) {
 	seat, err := v.kit.Stage.Open(ctx, v.lab.Env, task)
 	if err != nil {
 		return "", err
@@ -49,7 +49,7 @@ func (v *visit) prove(ctx context.Context, task envs.Task, p proof) (rejection s
 	defer func() { err = errors.Join(err, seat.Close()) }()
 
 	const replayed = "Your solution_calls were run again, alone, in a fresh copy of the world. "
-	hand := envs.Hand{Seat: seat, Run: agent.Run{Messages: []agent.Message{agent.User(seat.Brief.Opening)}}}
+	hand := envs.Driver{Seat: seat, Run: agent.Run{Messages: []agent.Message{agent.User(seat.Brief.Opening)}}}
 	for _, n := range p.Calls {
 		if hand.Run.EndedBy != "" {
 			return fmt.Sprintf(replayed+"The episode ended (%s) before call %d. The whole solution must fit in one episode of the Solver's.", hand.Run.EndedBy, n), nil

@@ -229,17 +229,17 @@ func (c *box) Join(ctx context.Context, user string, command []string, stderr io
 	if err != nil {
 		return nil, fmt.Errorf("running as %q: %w", user, err)
 	}
-	return &guest{attachment: attach(conn, stderr), box: c, id: created.ID}, nil
+	return &joinedProcess{attachment: attach(conn, stderr), box: c, id: created.ID}, nil
 }
 
-// A guest is a second process in a box.
-type guest struct {
+// A joinedProcess is a second process in a box.
+type joinedProcess struct {
 	*attachment
 	box *box
 	id  string
 }
 
-func (g *guest) Wait(ctx context.Context) (sandbox.Exit, error) {
+func (g *joinedProcess) Wait(ctx context.Context) (sandbox.Exit, error) {
 	select {
 	case <-g.drained:
 	case <-ctx.Done():

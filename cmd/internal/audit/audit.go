@@ -119,7 +119,7 @@ func Measure(ctx context.Context, lab *memory.Lab, s Subject, d Design) (Report,
 	if len(lab.Tasks) == 0 || len(s.Memory.Lessons) == 0 {
 		return report, input.Errorf("an audit needs lessons, and training or practice tasks to try them on: give a suite or a file of generated tasks with --train-suite")
 	}
-	t := &trial{Subject: s, lab: lab, report: &report, lessons: make([]tally, len(s.Memory.Lessons)), tasks: make([]turnover, len(lab.Tasks))}
+	t := &trial{Subject: s, lab: lab, report: &report, lessons: make([]tally, len(s.Memory.Lessons)), tasks: make([]discordance, len(lab.Tasks))}
 	var err error
 	for round := 0; round < rounds && err == nil && t.suspects() > 0; round++ {
 		pairs := t.draw(round, d.Episodes/2*(round+1)/rounds-d.Episodes/2*round/rounds)
@@ -149,11 +149,11 @@ type trial struct {
 	lab     *memory.Lab
 	report  *Report
 	lessons []tally
-	tasks   []turnover
+	tasks   []discordance
 }
 
-// A turnover counts a task's pairs, and those whose two episodes ended differently.
-type turnover struct{ pairs, turned float64 }
+// A discordance counts a task's pairs, and those whose two episodes ended differently.
+type discordance struct{ pairs, turned float64 }
 
 // A pair is two episodes of one task.
 type pair struct {
@@ -188,9 +188,9 @@ func (t *trial) draw(round, n int) []pair {
 		}
 		return pairs
 	}
-	all := turnover{2, 1}
+	all := discordance{2, 1}
 	for _, task := range t.tasks {
-		all = turnover{all.pairs + task.pairs, all.turned + task.turned}
+		all = discordance{all.pairs + task.pairs, all.turned + task.turned}
 	}
 	// A task is taken to be like the rest until it has had several pairs, and is never dropped.
 	const prior, floor = 6, 0.15

@@ -86,7 +86,7 @@ type shownEpisode struct {
 	Log string
 }
 
-type dossier struct {
+type reviewInput struct {
 	Lesson   memory.Lesson
 	Episodes []shownEpisode
 	Others   []search.Hit
@@ -97,7 +97,7 @@ func review(ctx context.Context, lab *memory.Lab, m *memory.Memory, l memory.Les
 	if err != nil {
 		return Opinion{}, err
 	}
-	d := dossier{Lesson: l, Others: slices.DeleteFunc(others, func(h search.Hit) bool { return h.ID == l.ID })}
+	d := reviewInput{Lesson: l, Others: slices.DeleteFunc(others, func(h search.Hit) bool { return h.ID == l.ID })}
 	ids := l.Evidence
 	if len(ids) > mostEpisodes { // the first are usually failures, and the last the attempts that passed
 		ids = slices.Concat(ids[:mostEpisodes/2], ids[len(ids)-mostEpisodes/2:])
@@ -132,7 +132,7 @@ func review(ctx context.Context, lab *memory.Lab, m *memory.Memory, l memory.Les
 }
 
 // check refuses an opinion that cites what is not there.
-func (d dossier) check(o *Opinion) error {
+func (d reviewInput) check(o *Opinion) error {
 	o.Label = strings.ToLower(strings.TrimSpace(o.Label))
 	switch {
 	case !slices.Contains([]string{Supported, Contradicted, Unsupported}, o.Label) || strings.TrimSpace(o.Reason) == "":
@@ -153,7 +153,7 @@ func (d dossier) check(o *Opinion) error {
 	return nil
 }
 
-func (d dossier) holds(c Citation) bool {
+func (d reviewInput) holds(c Citation) bool {
 	plain := func(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 	for _, e := range d.Episodes {
 		for _, t := range e.Turns {

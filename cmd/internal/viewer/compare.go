@@ -28,7 +28,7 @@ type side struct {
 
 	Arms     []link
 	Marks    []mark
-	Memory   *shelved
+	Memory   *listedMemory
 	Lessons  []link // that were in the prompt
 	Descents int
 
@@ -132,7 +132,7 @@ func compare(s *snapshot, r *http.Request) (page, error) {
 	return page{Template: "compare.html", Title: task, Trail: trail, Live: live, Content: content}, nil
 }
 
-func (s *side) read(task string, shelf *shelved) {
+func (s *side) read(task string, shelf *listedMemory) {
 	s.Row, s.Replay, s.Memory = s.trial.rows[task], s.trial.Conditions.Replay, shelf
 	if s.Outcome = outcome(s.Row); s.Row.Status == "" {
 		s.Problem = "This episode has not started."

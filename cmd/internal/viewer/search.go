@@ -12,7 +12,7 @@ import (
 
 // search returns the lessons that share a word with the query, best first, and then such episodes.
 // Each is an index into the lessons followed by the episodes.
-func (b book) search(query string) (found []int) {
+func (b openedMemory) search(query string) (found []int) {
 	index := memory.Derived(b.Memory, "viewer index", func() *bm25.Index {
 		var texts []string
 		for _, l := range b.Lessons {
@@ -49,7 +49,7 @@ func turnText(t memory.Turn) string {
 }
 
 // hit describes one result of search. An episode links to the turn that matches best, and quotes it.
-func (b book) hit(i int, query string) entry {
+func (b openedMemory) hit(i int, query string) entry {
 	if i < len(b.Lessons) {
 		return b.lessonEntry(b.Lessons[i])
 	}

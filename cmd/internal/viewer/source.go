@@ -28,7 +28,7 @@ type source struct {
 
 	mu       sync.Mutex
 	last     *snapshot
-	memories map[string]*shelved // by digest; a memory never changes, so it is opened once
+	memories map[string]*listedMemory // by digest; a memory never changes, so it is opened once
 }
 
 // A snapshot is the state of the runs at one moment. It is never changed.
@@ -37,7 +37,7 @@ type snapshot struct {
 	analysis    stats.Analysis
 	plots       []report.Plot
 	comparisons []*comparison
-	memories    []*shelved
+	memories    []*listedMemory
 }
 
 // A comparison is the arms of one env, suite and model.
@@ -62,15 +62,15 @@ type trial struct {
 
 const statusRunning = "running"
 
-// A shelved memory is known by its manifest, and is opened when a page needs it.
-type shelved struct {
+// A listedMemory memory is known by its manifest, and is opened when a page needs it.
+type listedMemory struct {
 	memory.Manifest
 	Name, URL string
 	open      func() (*memory.Memory, error)
 }
 
 func newSource(dirs []string) (*source, error) {
-	src := &source{memories: map[string]*shelved{}}
+	src := &source{memories: map[string]*listedMemory{}}
 	for _, dir := range dirs {
 		info, err := os.Stat(dir)
 		if err != nil {
@@ -158,7 +158,7 @@ func (src *source) shelve(s *snapshot, dir, digest string) {
 	if m == nil {
 		id := sha256.Sum256([]byte(manifest.Digest))
 		absolute, _ := filepath.Abs(dir) // only to name it
-		m = &shelved{
+		m = &listedMemory{
 			Manifest: manifest, Name: filepath.Base(absolute), URL: "/memory/" + hex.EncodeToString(id[:6]),
 			open: sync.OnceValues(func() (*memory.Memory, error) { return memory.Open(dir) }),
 		}
@@ -170,7 +170,7 @@ func (src *source) shelve(s *snapshot, dir, digest string) {
 }
 
 // memoryOf returns a trial's memory, or nil.
-func (s *snapshot) memoryOf(t *trial) *shelved {
+func (s *snapshot) memoryOf(t *trial) *listedMemory {
 	for _, m := range s.memories {
 		if t.Memory != nil && t.Memory.Digest == m.Digest {
 			return m

@@ -114,9 +114,9 @@ type link struct {
 	Current   bool
 }
 
-func notFound(format string, args ...any) error { return absence{fmt.Errorf(format, args...)} }
+func notFound(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
 
-type absence struct{ error }
+type notFoundError struct{ error }
 
 func missing(_ *snapshot, r *http.Request) (page, error) {
 	return page{}, notFound("there is no page at %q", r.URL.Path)
@@ -133,7 +133,7 @@ func (v *viewer) handle(serve func(http.ResponseWriter, *http.Request, *snapshot
 			return
 		}
 		status, title := http.StatusInternalServerError, "This cannot be shown"
-		if _, ok := errors.AsType[absence](err); ok || errors.Is(err, fs.ErrNotExist) {
+		if _, ok := errors.AsType[notFoundError](err); ok || errors.Is(err, fs.ErrNotExist) {
 			status, title = http.StatusNotFound, "Not found"
 		}
 		if err := v.render(w, status, page{Template: "problem.html", Title: title, Content: err.Error()}, nil); err != nil {

@@ -13,28 +13,28 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// A book is an opened memory, with what its pages need.
-type book struct {
+// An openedMemory is an opened memory, with what its pages need.
+type openedMemory struct {
 	*memory.Memory
 	Name, URL string
 	remarks   map[string][]audit.Remark // by lesson
 }
 
-func (s *snapshot) book(r *http.Request) (book, error) {
+func (s *snapshot) openedMemory(r *http.Request) (openedMemory, error) {
 	for _, shelf := range s.memories {
 		if shelf.URL == "/memory/"+r.PathValue("memory") {
 			m, err := shelf.open()
 			if err != nil {
-				return book{}, err
+				return openedMemory{}, err
 			}
 			findings, err := audit.Load(m) // each time, as an audit may end while the viewer is open
-			return book{m, shelf.Name, shelf.URL, findings.Remarks()}, err
+			return openedMemory{m, shelf.Name, shelf.URL, findings.Remarks()}, err
 		}
 	}
-	return book{}, notFound("these folders hold no memory %q", r.PathValue("memory"))
+	return openedMemory{}, notFound("these folders hold no memory %q", r.PathValue("memory"))
 }
 
-func (b book) page(template, title string, content any) page {
+func (b openedMemory) page(template, title string, content any) page {
 	return page{Template: template, Title: title, Trail: []link{{Text: "Memory " + b.Name, URL: b.URL}}, Content: content}
 }
 
@@ -48,7 +48,7 @@ type entry struct {
 
 func lessonTitle(l memory.Lesson) string { return cmp.Or(l.Title, brief(110, l.Text)) }
 
-func (b book) lessonEntry(l memory.Lesson) entry {
+func (b openedMemory) lessonEntry(l memory.Lesson) entry {
 	e := entry{URL: b.URL + "/lesson/" + l.ID, Label: strings.TrimSuffix(l.ID+" · "+l.Topic, " · "), Title: lessonTitle(l), Remarks: b.remarks[l.ID]}
 	if e.Title != l.Text {
 		e.Text = l.Text
@@ -56,7 +56,7 @@ func (b book) lessonEntry(l memory.Lesson) entry {
 	return e
 }
 
-func (b book) episodeEntry(e memory.Episode) entry {
+func (b openedMemory) episodeEntry(e memory.Episode) entry {
 	item := entry{URL: b.URL + "/episode/" + e.ID, Label: e.ID + " · " + e.Task, Title: brief(160, cmp.Or(e.Goal, e.Task)), Outcome: e.Outcome()}
 	if e.Analysis != nil && e.Analysis.Title != "" {
 		item.Title, item.Text = e.Analysis.Title, e.Goal
@@ -65,7 +65,7 @@ func (b book) episodeEntry(e memory.Episode) entry {
 }
 
 // tasks returns the episodes grouped by task, in order.
-func (b book) tasks() [][]memory.Episode {
+func (b openedMemory) tasks() [][]memory.Episode {
 	return memory.Derived(b.Memory, "viewer tasks", func() (groups [][]memory.Episode) {
 		at := map[string]int{}
 		for _, e := range b.Episodes {
@@ -80,7 +80,7 @@ func (b book) tasks() [][]memory.Episode {
 	})
 }
 
-func (b book) attemptsAt(task string) []memory.Episode {
+func (b openedMemory) attemptsAt(task string) []memory.Episode {
 	for _, group := range b.tasks() {
 		if group[0].Task == task {
 			return group
@@ -89,7 +89,7 @@ func (b book) attemptsAt(task string) []memory.Episode {
 	return nil
 }
 
-func (b book) taskEntry(group []memory.Episode) entry {
+func (b openedMemory) taskEntry(group []memory.Episode) entry {
 	last := group[len(group)-1]
 	e := entry{URL: address(b.URL+"/attempts", "task", last.Task), Label: last.Task, Title: brief(160, cmp.Or(last.Goal, last.Task))}
 	for i, attempt := range group {
@@ -103,7 +103,7 @@ func (b book) taskEntry(group []memory.Episode) entry {
 }
 
 // citing returns the lessons that have any of these episodes as evidence.
-func (b book) citing(episodes ...memory.Episode) (lessons []entry) {
+func (b openedMemory) citing(episodes ...memory.Episode) (lessons []entry) {
 	for _, l := range b.Lessons {
 		if slices.ContainsFunc(episodes, func(e memory.Episode) bool { return slices.Contains(l.Evidence, e.ID) }) {
 			lessons = append(lessons, b.lessonEntry(l))
@@ -121,7 +121,7 @@ func entries[T any](items []T, r *http.Request, of func(T) entry) (list []entry,
 }
 
 func wiki(s *snapshot, r *http.Request) (page, error) {
-	b, err := s.book(r)
+	b, err := s.openedMemory(r)
 	if err != nil {
 		return page{}, err
 	}
@@ -158,7 +158,7 @@ type lessonPage struct {
 }
 
 func lesson(s *snapshot, r *http.Request) (page, error) {
-	b, err := s.book(r)
+	b, err := s.openedMemory(r)
 	if err != nil {
 		return page{}, err
 	}
@@ -186,7 +186,7 @@ func lesson(s *snapshot, r *http.Request) (page, error) {
 
 // evidence shows an episode's compilation above its raw turns.
 func evidence(s *snapshot, r *http.Request) (page, error) {
-	b, err := s.book(r)
+	b, err := s.openedMemory(r)
 	if err != nil {
 		return page{}, err
 	}
@@ -224,7 +224,7 @@ type revision struct {
 }
 
 func attempts(s *snapshot, r *http.Request) (page, error) {
-	b, err := s.book(r)
+	b, err := s.openedMemory(r)
 	if err != nil {
 		return page{}, err
 	}

@@ -55,12 +55,12 @@ func TestWorkInTheSandboxComesBackAsAPatchAndIsApplied(t *testing.T) {
 
 	var result Result
 	job := Job{Workspace: w, Task: "t", Check: "touch by-the-check; test -x run.sh", Keep: func(r Result) error { result = r; return nil }}
-	seat, err := envs.Stage{Host: envs.Host{Backend: backend}}.Open(t.Context(), job.Env(), envs.Task{})
+	seat, err := envs.Opener{Host: envs.Host{Backend: backend}}.Open(t.Context(), job.Env(), envs.Task{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer seat.Close()
-	hand := envs.Hand{Seat: seat}
+	hand := envs.Driver{Seat: seat}
 	seen, err := hand.Act(t.Context(), "bash", map[string]string{"command": "set -e; find . | sort\n" + work + "\nmkdir -p .GIT/hooks; echo 2 | tee .GIT/hooks/x .env b.log; ln -s /etc out; ln -s src/.. up"})
 	if err != nil || seen.IsError || !strings.Contains(seen.Text, ".env.example") {
 		t.Fatal(seen, err)

@@ -148,8 +148,8 @@ func (a *Attempt) Spent() (total results.Spend, roles map[string]results.Spend) 
 }
 
 // Stage returns what an env needs to open a world for this attempt, with the shell's results recorded.
-func (a *Attempt) Stage(models memory.Models, limits results.Limits, set prompts.Set) envs.Stage {
-	return envs.Stage{
+func (a *Attempt) Stage(models memory.Models, limits results.Limits, set prompts.Set) envs.Opener {
+	return envs.Opener{
 		Host:           envs.Host{Backend: a.runner.Backend, User: models.Roles[memory.RoleUser], Judge: models.Roles[memory.RoleJudge], Prompts: set, Steps: limits.Steps},
 		CommandTimeout: seconds(limits.CommandSeconds),
 		WrapShell:      a.recordShell,

@@ -88,7 +88,7 @@ func (e *episode) advisor() (memory.Advisor, error) {
 	return e.attempt.runner.Advisor(e.Method, e.Settings)
 }
 
-func (e *episode) advise(ctx context.Context, advisor memory.Advisor, seat *envs.Seat) (err error) {
+func (e *episode) advise(ctx context.Context, advisor memory.Advisor, seat *envs.Session) (err error) {
 	brief := seat.Brief
 	var dialogue func() []agent.Message
 	if _, ok := seat.World.(envs.Customer); ok {
@@ -124,7 +124,7 @@ func opening(brief envs.Brief, advice memory.Advice) []agent.Message {
 
 // act lets the agent work. The Run that it returns shows no sign of the advice, so that a grader
 // cannot tell one arm from another by it.
-func (e *episode) act(ctx context.Context, seat *envs.Seat) (run agent.Run, err error) {
+func (e *episode) act(ctx context.Context, seat *envs.Session) (run agent.Run, err error) {
 	messages := opening(seat.Brief, e.advice)
 	if name := e.Models[memory.RoleAgent].Name; clients.IsModel(name) {
 		run, err = e.converse(ctx, seat, messages)
@@ -144,7 +144,7 @@ func (e *episode) act(ctx context.Context, seat *envs.Seat) (run agent.Run, err 
 	return run, nil
 }
 
-func (e *episode) converse(ctx context.Context, seat *envs.Seat, messages []agent.Message) (run agent.Run, err error) {
+func (e *episode) converse(ctx context.Context, seat *envs.Session, messages []agent.Message) (run agent.Run, err error) {
 	a := seat.Agent(e.models.Agent)
 	a.Tools, a.BeforeTurn, a.OnEvent = append(a.Tools, e.advice.Tools...), e.advice.BeforeTurn, e.record
 	a.Limits = agent.Limits{Turns: e.Limits.Turns, Time: cmp.Or(seconds(e.Limits.Seconds), a.Limits.Time), Output: e.Limits.Output, AllowRepeats: e.Limits.AllowRepeats}
@@ -162,8 +162,8 @@ func (e *episode) converse(ctx context.Context, seat *envs.Seat, messages []agen
 	return run, nil
 }
 
-func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Seat, messages []agent.Message, name string) (agent.Run, error) {
-	hand := envs.Hand{Seat: seat, Run: agent.Run{Messages: messages}, OnEvent: e.record}
+func (e *episode) playWithoutModel(ctx context.Context, seat *envs.Session, messages []agent.Message, name string) (agent.Run, error) {
+	hand := envs.Driver{Seat: seat, Run: agent.Run{Messages: messages}, OnEvent: e.record}
 	for _, m := range messages {
 		if err := e.record(agent.Event{Kind: agent.EventMessage, Message: &m}); err != nil {
 			return hand.Run, err
@@ -232,7 +232,7 @@ func (e *episode) record(event agent.Event) error {
 	return e.attempt.Write(record)
 }
 
-func (e *episode) grade(ctx context.Context, seat *envs.Seat, run agent.Run) (err error) {
+func (e *episode) grade(ctx context.Context, seat *envs.Session, run agent.Run) (err error) {
 	judges, c := max(e.Judges, e.Limits.Judges), judge.Case{Instruction: e.Task.Instruction, Conditions: e.Task.Conditions}
 	if describer, ok := seat.World.(envs.Describer); ok && len(c.Conditions) > 0 && judges > 1 {
 		if c.Changes, err = describer.Changes(ctx); err != nil {

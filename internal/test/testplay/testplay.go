@@ -47,19 +47,19 @@ func Sound(t testing.TB, env envs.Env, cfg envtest.Config) envtest.Report {
 
 // A Player holds an open world, which is closed when the test ends.
 type Player struct {
-	*envs.Hand
+	*envs.Driver
 	t testing.TB
 }
 
 // Open opens a task's world.
 func Open(t testing.TB, env envs.Env, task envs.Task, host envs.Host) Player {
 	t.Helper()
-	seat, err := envs.Stage{Host: host}.Open(t.Context(), env, task)
+	session, err := envs.Opener{Host: host}.Open(t.Context(), env, task)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { seat.Close() })
-	return Player{&envs.Hand{Seat: seat}, t}
+	t.Cleanup(func() { session.Close() })
+	return Player{&envs.Driver{Seat: session}, t}
 }
 
 // Call calls a tool.

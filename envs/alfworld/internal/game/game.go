@@ -61,8 +61,8 @@ func Parse(file string) (*Game, error) {
 		return nil, fmt.Errorf("grammar: %w", err)
 	}
 	var errs [3]error
-	g.Intro, errs[0] = g.speaker(problem.Start).say(g.grammar.intro, nil)
-	g.Task, errs[1] = g.speaker(problem.Start).say(g.grammar.task, nil)
+	g.Intro, errs[0] = g.expander(problem.Start).say(g.grammar.intro, nil)
+	g.Task, errs[1] = g.expander(problem.Start).say(g.grammar.task, nil)
 	g.position, errs[2] = g.at(problem.Start)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
@@ -110,9 +110,9 @@ func (g *Game) at(state pddl.State) (p position, err error) {
 		return p, err
 	}
 	p.commands = make([]string, len(p.moves))
-	speaker := g.speaker(state)
+	expander := g.expander(state)
 	for i, m := range p.moves {
-		if p.commands[i], err = speaker.say(g.grammar.actions[m.Action].command, m.Args); err != nil {
+		if p.commands[i], err = expander.say(g.grammar.actions[m.Action].command, m.Args); err != nil {
 			return p, err
 		}
 	}
@@ -141,7 +141,7 @@ func (g *Game) Step(command string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	reply, err := g.speaker(state).say(g.grammar.actions[m.Action].reply, m.Args)
+	reply, err := g.expander(state).say(g.grammar.actions[m.Action].reply, m.Args)
 	if err != nil {
 		return "", err
 	}
@@ -193,7 +193,7 @@ func (g *Game) Solve(ctx context.Context) ([]string, error) {
 	var commands []string
 	state := g.state
 	for _, m := range moves {
-		command, err := g.speaker(state).say(g.grammar.actions[m.Action].command, m.Args)
+		command, err := g.expander(state).say(g.grammar.actions[m.Action].command, m.Args)
 		if err != nil {
 			return nil, err
 		}

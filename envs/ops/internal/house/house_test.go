@@ -23,20 +23,20 @@ type game struct {
 	*world
 	t    *testing.T
 	task envs.Task
-	hand *envs.Hand
+	hand *envs.Driver
 }
 
 func open(t *testing.T, seed uint32, task envs.Task) game {
 	t.Helper()
-	seat, err := envs.Stage{}.Open(t.Context(), Env{seed}, task)
+	session, err := envs.Opener{}.Open(t.Context(), Env{seed}, task)
 	if err != nil {
 		t.Fatal(err)
 	}
-	g := game{t: t, task: task, hand: &envs.Hand{Seat: seat}}
-	if w, ok := seat.World.(taskWorld); ok {
+	g := game{t: t, task: task, hand: &envs.Driver{Seat: session}}
+	if w, ok := session.World.(taskWorld); ok {
 		g.world = w.world
 	} else {
-		g.world = seat.World.(*world)
+		g.world = session.World.(*world)
 	}
 	return g
 }
@@ -127,7 +127,7 @@ func follow(notice string, row map[string]string) string {
 
 func TestConformance(t *testing.T) {
 	for suite, size := range map[phase]int{trainPhase: 12, testPhase: 24} {
-		config := envtest.Config{Stage: envs.Stage{Host: envs.Host{Backend: testbox.Any(t)}}, Suite: suite.String()}
+		config := envtest.Config{Stage: envs.Opener{Host: envs.Host{Backend: testbox.Any(t)}}, Suite: suite.String()}
 		report, err := envtest.Check(t.Context(), Env{7}, config)
 		if want := fmt.Sprintf("oracle won %d of %[1]d\nnop won 0 of %[1]d\n", size); err != nil || !strings.HasSuffix(report.String(), want) {
 			t.Errorf("%s%v", report, err)

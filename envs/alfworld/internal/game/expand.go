@@ -11,8 +11,8 @@ import (
 // Real games stay under 10,000.
 const maxSpeaking = 2 << 20
 
-// A speaker expands phrases in one state.
-type speaker struct {
+// An expander expands phrases in one state.
+type expander struct {
 	game   *Game
 	state  pddl.State
 	bound  []pddl.Entity
@@ -20,11 +20,11 @@ type speaker struct {
 	effort int
 }
 
-func (g *Game) speaker(state pddl.State) *speaker {
-	return &speaker{game: g, state: state, bound: make([]pddl.Entity, 0, 16), out: make([]byte, 0, 256), effort: maxSpeaking}
+func (g *Game) expander(state pddl.State) *expander {
+	return &expander{game: g, state: state, bound: make([]pddl.Entity, 0, 16), out: make([]byte, 0, 256), effort: maxSpeaking}
 }
 
-func (s *speaker) say(p phrase, args []pddl.Entity) (string, error) {
+func (s *expander) say(p phrase, args []pddl.Entity) (string, error) {
 	s.bound, s.out = append(s.bound[:0], args...), s.out[:0]
 	if s.expand(p); s.effort < 0 {
 		return "", errors.New("grammar: its text takes too long to expand")
@@ -32,7 +32,7 @@ func (s *speaker) say(p phrase, args []pddl.Entity) (string, error) {
 	return string(s.out), nil
 }
 
-func (s *speaker) expand(p phrase) {
+func (s *expander) expand(p phrase) {
 	for _, piece := range p {
 		if s.effort--; s.effort < 0 {
 			return
@@ -57,9 +57,9 @@ func (s *speaker) expand(p phrase) {
 	}
 }
 
-func (s *speaker) write(text string) { s.out, s.effort = append(s.out, text...), s.effort-len(text) }
+func (s *expander) write(text string) { s.out, s.effort = append(s.out, text...), s.effort-len(text) }
 
-func (s *speaker) repeat(r repeat) {
+func (s *expander) repeat(r repeat) {
 	total, said := 0, 0
 	if r.list != nil {
 		if s.solve(r.query, func() bool { total++; return false }); total == 0 {
@@ -86,7 +86,7 @@ func (s *speaker) repeat(r repeat) {
 // solve calls found with each solution on the stack, until found returns true, and reports whether
 // it did. Atoms go left to right and facts in the order of their identifiers, and no variable takes
 // an entity that another holds.
-func (s *speaker) solve(q query, found func() bool) bool {
+func (s *expander) solve(q query, found func() bool) bool {
 	if len(q) == 0 {
 		return found()
 	}
@@ -104,7 +104,7 @@ func (s *speaker) solve(q query, found func() bool) bool {
 	return stop
 }
 
-func (s *speaker) fits(a atom, t pddl.Tuple) bool {
+func (s *expander) fits(a atom, t pddl.Tuple) bool {
 	for i, arg := range a.args {
 		switch e := t.At(i); {
 		case !s.game.problem.Is(e, arg.kind):

@@ -12,8 +12,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
-// A course is a series of tasks, self-set or given, and what has come of those that are done.
-type course struct {
+// A curriculum is a series of tasks, self-set or given, and what has come of those that are done.
+type curriculum struct {
 	learner
 	kind        string // "practice" or "training"
 	done, total int
@@ -23,8 +23,8 @@ type course struct {
 	notes       []string
 }
 
-func newCourse(l Learning, lab *memory.Lab, kind string, tasks int) *course {
-	return &course{learner: learner{l, lab}, kind: kind, total: l.taken(tasks), verdicts: map[verdict]int{}}
+func newCourse(l Learning, lab *memory.Lab, kind string, tasks int) *curriculum {
+	return &curriculum{learner: learner{l, lab}, kind: kind, total: l.taken(tasks), verdicts: map[verdict]int{}}
 }
 
 // shape returns l without the settings that take effect only after the last task.
@@ -39,7 +39,7 @@ func (l Learning) shape() Learning {
 // A task with a lasting fault is given up, unless the whole wave has one, which points to the
 // settings. Giving up is journaled under the task's key and shape, because later tasks build on it,
 // and a second try on resuming might not meet the fault.
-func wave[T any](ctx context.Context, c *course, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
+func wave[T any](ctx context.Context, c *curriculum, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
 	first, size := c.done+1, min(c.Wave, c.total-c.done)
 	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
 	mark := func(i int) giveup.Mark { return giveup.Mark{Journal: c.lab, Key: key(first + i), Input: input} }
@@ -71,7 +71,7 @@ func wave[T any](ctx context.Context, c *course, key func(int) string, shape any
 	return nil
 }
 
-func (c *course) status() string {
+func (c *curriculum) status() string {
 	var counts []string
 	for i, v := range []verdict{banked, tooEasy, tooHard, noGain, faulty, duplicate, excluded, rejected, noTask, gaveUp} {
 		if i < 3 || c.verdicts[v] > 0 {
@@ -82,7 +82,7 @@ func (c *course) status() string {
 }
 
 // explain adds to an error at the budget's end what has been banked, and how to use it.
-func (c *course) explain(err error) error {
+func (c *curriculum) explain(err error) error {
 	if !errors.Is(err, memory.ErrBudget) {
 		return err
 	}
@@ -95,7 +95,7 @@ func (c *course) explain(err error) error {
 }
 
 // finish consolidates what was banked. The Draft's notes start with summary.
-func (c *course) finish(ctx context.Context, summary string) (*memory.Draft, error) {
+func (c *curriculum) finish(ctx context.Context, summary string) (*memory.Draft, error) {
 	draft := &memory.Draft{}
 	var raw []item
 	evidence := make([][]string, len(c.accepted))
@@ -126,7 +126,7 @@ func (c *course) finish(ctx context.Context, summary string) (*memory.Draft, err
 	return draft, nil
 }
 
-func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
+func (c *curriculum) bank(ctx context.Context, raw []item) ([]item, error) {
 	if len(raw) == 0 {
 		c.notes = slices.Insert(c.notes, 0, "Nothing was banked. "+c.advice())
 		return nil, nil
@@ -155,7 +155,7 @@ func (c *course) bank(ctx context.Context, raw []item) ([]item, error) {
 }
 
 // name names the accepted task at position i.
-func (c *course) name(i int) string {
+func (c *curriculum) name(i int) string {
 	if id := c.accepted[i].task.ID; id != "" {
 		return id
 	}
@@ -163,7 +163,7 @@ func (c *course) name(i int) string {
 }
 
 // advice says what the commonest verdict of a build that banked nothing means.
-func (c *course) advice() string {
+func (c *curriculum) advice() string {
 	most, text := 0, "Every lesson named an excluded part of the env."
 	for _, cause := range []struct {
 		verdicts []verdict

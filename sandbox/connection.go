@@ -29,8 +29,8 @@ func supervisorCommand() []string {
 	return []string{"bash", "-p", "-c", fmt.Sprintf(`read -r -N %d code && eval "$code"`, len(supervisor)), supervisorName}
 }
 
-// A link is the host's end of one supervisor. It carries one request at a time.
-type link struct {
+// A connection is the host's end of one supervisor. It carries one request at a time.
+type connection struct {
 	process        Process
 	stdout, stderr stream
 	requests       chan string
@@ -38,8 +38,8 @@ type link struct {
 }
 
 // dial starts a supervisor by way of start. Requests queue until it is ready.
-func dial(start func(command []string, stderr io.Writer) (Process, error)) (*link, error) {
-	l := &link{requests: make(chan string, 4), ended: make(chan struct{})}
+func dial(start func(command []string, stderr io.Writer) (Process, error)) (*connection, error) {
+	l := &connection{requests: make(chan string, 4), ended: make(chan struct{})}
 	var err error
 	if l.process, err = start(supervisorCommand(), &l.stderr); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func dial(start func(command []string, stderr io.Writer) (Process, error)) (*lin
 
 // send queues a request, behind spaces that the supervisor can afford to lose.
 // A supervisor that lets the queue fill is about to be given up on.
-func (l *link) send(request string) {
+func (l *connection) send(request string) {
 	select {
 	case l.requests <- "    " + request:
 	case <-l.ended:
@@ -75,19 +75,19 @@ func (l *link) send(request string) {
 
 // evaluate has a child of the supervisor evaluate code. When ctx ends or timeout passes, the child
 // and its descendants are killed. An error means that the link is broken, and its process closed.
-func (l *link) evaluate(ctx context.Context, code string, timeout time.Duration, stdout, stderr io.Writer) (trailer, error) {
+func (l *connection) evaluate(ctx context.Context, code string, timeout time.Duration, stdout, stderr io.Writer) (trailer, error) {
 	mark, tag := rand.Text(), 1e9+mathrand.IntN(1e9)
 	return l.exchange(ctx, mark, fmt.Sprintf("run %s %d %d\n%s", mark, tag, len(code), code), timeout, stdout, stderr)
 }
 
 // clear kills every process but the supervisor.
-func (l *link) clear(ctx context.Context) error {
+func (l *connection) clear(ctx context.Context) error {
 	mark := rand.Text()
 	_, err := l.exchange(ctx, mark, "clear "+mark+"\n", grace, io.Discard, io.Discard)
 	return err
 }
 
-func (l *link) exchange(ctx context.Context, mark, request string, timeout time.Duration, stdout, stderr io.Writer) (end trailer, err error) {
+func (l *connection) exchange(ctx context.Context, mark, request string, timeout time.Duration, stdout, stderr io.Writer) (end trailer, err error) {
 	outDone, errDone := l.stdout.expect(mark, stdout), l.stderr.expect(mark, stderr)
 	defer l.stdout.abandon()
 	defer l.stderr.abandon()
@@ -133,7 +133,7 @@ func (l *link) exchange(ctx context.Context, mark, request string, timeout time.
 }
 
 // fail closes the process and says what became of it. An empty cause means that it ended by itself.
-func (l *link) fail(cause string) error {
+func (l *connection) fail(cause string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
 	var closeErr error

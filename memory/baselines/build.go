@@ -12,8 +12,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
-// A workbench is one build: a Lab, and the Draft that is being made in it.
-type workbench struct {
+// A buildState is one build: a Lab, and the Draft that is being made in it.
+type buildState struct {
 	*memory.Lab
 	reading
 	draft memory.Draft
@@ -23,11 +23,11 @@ type workbench struct {
 }
 
 // work checks a builder's settings, has it fill a draft, and says why the draft is empty if it is.
-func work(b memory.Builder, lab *memory.Lab, r reading, whyEmpty string, fill func(*workbench) error) (*memory.Draft, error) {
+func work(b memory.Builder, lab *memory.Lab, r reading, whyEmpty string, fill func(*buildState) error) (*memory.Draft, error) {
 	if _, err := b.Plan(len(lab.Tasks)); err != nil {
 		return nil, err
 	}
-	w := &workbench{Lab: lab, reading: r}
+	w := &buildState{Lab: lab, reading: r}
 	if err := fill(w); err != nil {
 		return nil, err
 	}
@@ -39,14 +39,14 @@ func work(b memory.Builder, lab *memory.Lab, r reading, whyEmpty string, fill fu
 }
 
 // question returns a question about episodes to a role's model, journaled under key.
-func (w *workbench) question(key, role, prompt string, data values, episodes ...memory.Episode) question {
+func (w *buildState) question(key, role, prompt string, data values, episodes ...memory.Episode) question {
 	return question{model: w.Model(key, role), prompts: w.Prompts, prompt: prompt, data: data, episodes: episodes, bytes: w.TraceBytes}
 }
 
 // tolerate notes an error that belongs to one request, so that waiting would not mend it, and lets
 // the build go on. It returns any other: a memory with an outage's holes would understate its method.
 // It is safe for concurrent use.
-func (w *workbench) tolerate(what string, err error) error {
+func (w *buildState) tolerate(what string, err error) error {
 	if !giveup.Permanent(err) {
 		return err
 	}
@@ -57,14 +57,14 @@ func (w *workbench) tolerate(what string, err error) error {
 }
 
 // keep adds an episode to the draft, and returns it with its id.
-func (w *workbench) keep(e memory.Episode) memory.Episode {
+func (w *buildState) keep(e memory.Episode) memory.Episode {
 	e.ID = w.draft.Add(e)
 	return e
 }
 
 // attempt has the agent try a training task with these lessons in its prompt. With none, that is the
 // first attempt, which every builder shares.
-func (w *workbench) attempt(ctx context.Context, key string, task envs.Task, prompt string, lessons []memory.Lesson) (memory.Episode, error) {
+func (w *buildState) attempt(ctx context.Context, key string, task envs.Task, prompt string, lessons []memory.Lesson) (memory.Episode, error) {
 	advice, err := showing(w.Prompts, prompt, lessons)
 	switch {
 	case err != nil:
@@ -76,13 +76,13 @@ func (w *workbench) attempt(ctx context.Context, key string, task envs.Task, pro
 }
 
 // batches deals episodes into batches, in an order that depends only on the seed and the pass.
-func (w *workbench) batches(episodes []memory.Episode, size, pass int) [][]memory.Episode {
+func (w *buildState) batches(episodes []memory.Episode, size, pass int) [][]memory.Episode {
 	episodes = slices.Clone(episodes)
 	rand.New(rand.NewPCG(uint64(w.Seed), uint64(pass))).Shuffle(len(episodes), func(i, j int) { episodes[i], episodes[j] = episodes[j], episodes[i] })
 	return slices.Collect(slices.Chunk(episodes, size))
 }
 
-func (w *workbench) progress(method string, done, total int, what string) {
+func (w *buildState) progress(method string, done, total int, what string) {
 	if w.Report != nil {
 		w.Report(fmt.Sprintf("%s: %d of %d %s, %d lessons", method, done, total, what, len(w.draft.Lessons)))
 	}

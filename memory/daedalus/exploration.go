@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// visitSteps lifts the env's limit on steps, which is meant for one task; turns bound a visit.
+	// visitSteps lifts the env's limit on steps, which is meant for one task; turns bound an exploration.
 	visitSteps = 1000
 	// warnAt is how many replies are left when a visitor is told to start finishing.
 	warnAt = 6
@@ -22,8 +22,8 @@ const (
 
 var errOutOfTurns = errors.New("out of turns")
 
-// A mission is all that a visit to a practice world depends on, and so is its input in the journal.
-type mission struct {
+// An explorationSpec is all that an exploration to a practice world depends on, and so is its input in the journal.
+type explorationSpec struct {
 	Role         string
 	World        envs.Task
 	System, User string            // the names of its prompts
@@ -37,9 +37,9 @@ type mission struct {
 	SolverTurns, SolverSteps int
 }
 
-// mission fills in what all visits share. Prompts that the first two include are named after them.
-func (b *build) mission(role string, world envs.Task, brief any, prompts ...string) (mission, error) {
-	m := mission{
+// explorationSpec fills in what all visits share. Prompts that the first two include are named after them.
+func (b *build) explorationSpec(role string, world envs.Task, brief any, prompts ...string) (explorationSpec, error) {
+	m := explorationSpec{
 		Role: role, World: world, System: prompts[0], User: prompts[1], Sources: map[string]string{}, Brief: brief,
 		Exclude: b.Exclude, Turns: b.ExplorerTurns, Grace: b.GraceTurns, Rejections: b.Rejections,
 		SolverTurns: cmp.Or(b.lab.Turns, b.lab.Env.Info().Turns), SolverSteps: cmp.Or(b.lab.Steps, b.lab.Env.Info().Steps),
@@ -53,14 +53,14 @@ func (b *build) mission(role string, world envs.Task, brief any, prompts ...stri
 	return m, nil
 }
 
-// A visit is a model's conversation with a practice world, which ends when it submits something
+// An exploration is a model's conversation with a practice world, which ends when it submits something
 // that is accepted.
-type visit struct {
-	mission
+type exploration struct {
+	explorationSpec
 	lab *memory.Lab
 	kit memory.Kit
 
-	seat  *envs.Seat
+	seat  *envs.Session
 	ended bool // the world has stopped, and must be reset
 	calls []executed
 
@@ -76,7 +76,7 @@ type executed struct {
 
 // run holds the conversation. submit is the tool that ends it; a result of submit that is an error
 // is a rejection.
-func (v *visit) run(ctx context.Context, submit agent.Tool) (err error) {
+func (v *exploration) run(ctx context.Context, submit agent.Tool) (err error) {
 	if err := v.open(ctx); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (v *visit) run(ctx context.Context, submit agent.Tool) (err error) {
 }
 
 // paced returns the role's model, which is offered only the submit tool on its last turn.
-func (v *visit) paced(submit agent.ToolSpec) agent.Model {
+func (v *exploration) paced(submit agent.ToolSpec) agent.Model {
 	model := v.kit.Models.For(v.Role)
 	return agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
 		switch left := v.Turns - v.turn; {
@@ -148,8 +148,8 @@ func (v *visit) paced(submit agent.ToolSpec) agent.Model {
 	})
 }
 
-// counted makes submit end the visit when it accepts, or has rejected too often.
-func (v *visit) counted(submit agent.Tool) agent.Tool {
+// counted makes submit end the exploration when it accepts, or has rejected too often.
+func (v *exploration) counted(submit agent.Tool) agent.Tool {
 	check := submit.Run
 	submit.OncePerTurn = true
 	submit.Run = func(ctx context.Context, arguments json.RawMessage) (agent.Result, error) {
@@ -170,8 +170,8 @@ func (v *visit) counted(submit agent.Tool) agent.Tool {
 }
 
 // numbered returns a tool that acts on the current copy of the world, numbers its results, and
-// never ends the visit.
-func (v *visit) numbered(tool agent.Tool) agent.Tool {
+// never ends the exploration.
+func (v *exploration) numbered(tool agent.Tool) agent.Tool {
 	const over = "This copy of the world has ended. Submit, or reset the world to go on."
 	tool.Run = func(ctx context.Context, arguments json.RawMessage) (agent.Result, error) {
 		i := slices.IndexFunc(v.seat.Brief.Tools, func(t agent.Tool) bool { return t.Name == tool.Name })
@@ -199,14 +199,14 @@ func (v *visit) numbered(tool agent.Tool) agent.Tool {
 	return tool
 }
 
-func (v *visit) reset(ctx context.Context, _ struct{}) (agent.Result, error) {
+func (v *exploration) reset(ctx context.Context, _ struct{}) (agent.Result, error) {
 	if err := v.close(); err != nil {
 		return agent.Result{}, err
 	}
 	return agent.Result{Text: "The world is as it was at the start."}, v.open(ctx)
 }
 
-func (v *visit) open(ctx context.Context) (err error) {
+func (v *exploration) open(ctx context.Context) (err error) {
 	stage := v.kit.Stage
 	stage.Host.Steps = max(stage.Host.Steps, visitSteps)
 	v.seat, err = stage.Open(ctx, v.lab.Env, v.World)
@@ -214,7 +214,7 @@ func (v *visit) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (v *visit) close() error {
+func (v *exploration) close() error {
 	seat := v.seat
 	if v.seat = nil; seat == nil {
 		return nil
@@ -222,8 +222,8 @@ func (v *visit) close() error {
 	return seat.Close()
 }
 
-// record returns the calls so far with their results cut short, for a later visit to read.
-func (v *visit) record() string {
+// record returns the calls so far with their results cut short, for a later exploration to read.
+func (v *exploration) record() string {
 	turns := make([]memory.Turn, len(v.calls))
 	for i, call := range v.calls {
 		turns[i] = call.Turn
