@@ -88,8 +88,8 @@ func TestSolutionWinsBesideAWorldThatDoesNothingAndCloses(t *testing.T) {
 	if err := solver.PlayOracle(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if got := solver.grade(); !got.Success || got.Score != 1 || got.Steps != 1 || solver.Hand.Run.EndedBy != envs.EndedByDone {
-		t.Errorf("the solution ended by %q and got %+v", solver.Hand.Run.EndedBy, got)
+	if got := solver.grade(); !got.Success || got.Score != 1 || got.Steps != 1 || solver.Driver.Run.EndedBy != envs.EndedByDone {
+		t.Errorf("the solution ended by %q and got %+v", solver.Driver.Run.EndedBy, got)
 	}
 }
 
