@@ -1,12 +1,3 @@
-// Package openai calls models at OpenAI, Azure, OpenRouter, DeepSeek, Gemini, Anthropic, Ollama and
-// any other OpenAI-compatible server.
-//
-// A [Client] speaks its provider's dialect: the Responses API for OpenAI and Azure, and Chat
-// Completions elsewhere. Reasoning and its signatures go back to the model untouched. A key goes to
-// its own provider only, and is removed from whatever comes back.
-//
-// A Client makes one attempt, and says by the kind of its [agent.Fault] whether another could pass.
-// Package agent/retry makes the others.
 package openai
 
 import (

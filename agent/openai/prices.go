@@ -7,7 +7,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 )
 
-// PricesDate is the day on which the price table was compiled. docs/models.md gives its sources.
+// PricesDate is the day on which the price table was compiled. docs/reference/models.md gives its sources.
 const PricesDate = "2026-12-25"
 
 // lookUp returns a model's standard rates and its limit on input tokens, or nil and 0.

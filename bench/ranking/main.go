@@ -2,6 +2,29 @@
 // training tasks of three benchmarks become the lessons of one memory, and each test task is a query.
 // Run it from the repository's root, with AGENTRT_TESTDATA set and after `agentrt envs install` of
 // scienceworld and plancraft. The first run takes minutes, to read the tasks from the simulators.
+//
+// # Method and results
+//
+// "go run ./bench/ranking" puts the training task texts of three benchmarks in one memory, as 1,945 lessons
+// whose topic is the task's type (in PlanCraft, its target): ALFWorld's 200 of valid-train, PlanCraft's
+// 1,145, and 600 of ScienceWorld's 3,592, spread over its types. Each test task is a query. The table gives
+// the share of its ten best lessons that have its type. The topic vote and the rule for repeats were chosen
+// on valid-seen, "dev" and "val" (-tuning), and these are the other splits.
+//
+//   - ALFWorld valid-unseen, 134. Random: 1.7%. Plain BM25: 67.0%. agentrt: 86.9%. Plain BM25, no repeats:
+//     68.7%. agentrt, no repeats: 87.2%.
+//   - ScienceWorld "test", 150 sampled. Random: 1.0%. Plain BM25: 92.5%. agentrt: 93.3%. Plain BM25, no
+//     repeats: 67.3%. agentrt, no repeats: 70.9%.
+//   - PlanCraft "test", 580. Random: 0.1%. Plain BM25: 17.1%. agentrt: 17.1%. Plain BM25, no repeats: 7.0%.
+//     agentrt, no repeats: 7.0%.
+//
+// Only 996 of the texts differ. In the left columns a repeated text fills several places, and in the right
+// ones only one, which is what an agent is shown. PlanCraft has one text for each target, so 10% is the most
+// that it can score there. The best lesson has the right target for every task whose target is in the memory,
+// which 69.7% are.
+//
+// The gain over plain BM25 is large only on ALFWorld, and needs lessons that have topics. These are task
+// texts, not lessons that a model wrote, and no embedding model was measured.
 package main
 
 import (

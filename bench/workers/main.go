@@ -2,6 +2,24 @@
 // that of one, with a slow loopback model, and what an episode costs each process. With the argument
 // "many" it plays 20,000 short episodes on three workers instead, which takes about twenty minutes on two cores.
 // It needs `temporal` on the PATH, and bubblewrap.
+//
+// # Method and results
+//
+// Temporal's development server and every worker share the one machine. A worker has two slots, and an
+// episode has four paid calls of four seconds each. With quicker episodes, the figure would be that of the
+// two cores.
+//
+//	Workers  Episodes  Time    Episodes a second
+//	1        6         51.0 s  0.12
+//	8        48        53.7 s  0.89, or 7.6 times as many
+//
+// "go run ./bench/workers many" plays 20,000 episodes of one turn on three workers, and checks that each has
+// its result. It took 36 minutes while other work shared the machine, so only its processor time is given
+// here.
+//
+//	Processor time for each episode                            The server  run
+//	With no paid call: one workflow                            68 ms       13 ms
+//	With four paid calls: two workflows, and eight heartbeats  187 ms      21 ms
 package main
 
 import (

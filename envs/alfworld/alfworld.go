@@ -1,8 +1,3 @@
-// Package alfworld is ALFWorld's text mode (Shridhar and others, 2021), played natively.
-//
-// It interprets the PDDL and the grammar in upstream's own game files, so it needs no Python and no
-// container, and what an agent sees is upstream's text byte for byte. A world has one tool,
-// act(command). docs/benchmarks/alfworld.md describes the suites, options and departures.
 package alfworld
 
 import (

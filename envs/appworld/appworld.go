@@ -1,8 +1,3 @@
-// Package appworld is the AppWorld benchmark (Trivedi et al., 2024): everyday errands, done by
-// writing Python against the APIs of nine simulated apps.
-//
-// AppWorld's own engine runs the agent's code in one container, and its evaluator grades the saved
-// state in another, which alone sees the ground truth. See docs/benchmarks/appworld.md.
 package appworld
 
 import (

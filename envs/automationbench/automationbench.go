@@ -1,7 +1,3 @@
-// Package automationbench is Zapier's AutomationBench: business workflows, carried out through the
-// REST APIs of simulated apps and graded by assertions on their final state.
-//
-// The adapter has been tested against a stand-in only. See docs/benchmarks/automationbench.md.
 package automationbench
 
 import (

@@ -1,9 +1,3 @@
-// Package bridge makes an env of a Python file.
-//
-// The file imports the module agentrt_bridge, defines a world and calls serve. Each world is one
-// process in a sandbox of its own, apart from the agent's shell, and speaks JSON lines. Replies are
-// bounded and deadlines are kept on the host. An [Adapter] describes a benchmark that is compiled
-// in, and [Kind] offers a user's own file. The Python side is described in docs/python-envs.md.
 package bridge
 
 import (

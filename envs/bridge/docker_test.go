@@ -58,9 +58,9 @@ serve(World, tasks=lambda suite: [Task(inflection.pluralize(open("/data/word.txt
 
 func TestDocumentedExampleKeepsTheRulesOnBubblewrap(t *testing.T) {
 	t.Parallel()
-	page, _ := os.ReadFile("../../docs/python-envs.md")
+	page, _ := os.ReadFile("../../docs/guides/add-an-env.md")
 	if example, err := os.ReadFile("testdata/guess.py"); err != nil || !strings.Contains(string(page), string(example)) {
-		t.Errorf("docs/python-envs.md does not show testdata/guess.py: %v", err)
+		t.Errorf("docs/guides/add-an-env.md does not show testdata/guess.py: %v", err)
 	}
 	testenv.Full(t)
 	backend := testbox.Bwrap(t)

@@ -1,8 +1,3 @@
-// Package harbor plays a folder of tasks in Harbor's format, such as Terminal-Bench, as an env.
-//
-// A task's id is its folder's name. The agent works offline in the task's own image, and the
-// task's tests arrive only after it has stopped. Features that cannot be honoured are refused by
-// name. The env needs Docker.
 package harbor
 
 import (

@@ -1,9 +1,3 @@
-// Package mcp makes an env of any Model Context Protocol server that speaks over standard input
-// and output.
-//
-// A short file says how to start the server. Each world starts it afresh, in a sandbox of its own
-// with no network, and gives the agent its tools. Tasks are optional, and a judge grades them by
-// their conditions; with none, the env still has practice worlds.
 package mcp
 
 import (

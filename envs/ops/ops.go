@@ -1,13 +1,3 @@
-// Package ops is the built-in env: terminal work for a small company, which needs no download.
-//
-// Each world is a company made from a seed, with files in the agent's shell and services whose
-// state stays on the host. Every company keeps the same conventions, which the prompt does not
-// state. The env is a demonstration of how a memory carries them from task to task; its scores
-// are not evidence for any method.
-//
-// The suites house-train and house-test are another company, whose rules are drawn from a seed and
-// cannot be looked up. The option "house" gives the seed, and makes those the env's only suites and
-// the source of its practice worlds.
 package ops
 
 import (

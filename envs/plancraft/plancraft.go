@@ -1,8 +1,3 @@
-// Package plancraft is the text mode of PlanCraft (Dagan, Keller and Lascarides, 2024): crafting
-// Minecraft items from an inventory, or seeing that it cannot be done.
-//
-// Each world runs upstream's own package in a container, through package bridge, and has one tool,
-// take_action(action, argument). docs/benchmarks/plancraft.md describes the suites and the departures.
 package plancraft
 
 import (

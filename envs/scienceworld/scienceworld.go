@@ -1,8 +1,3 @@
-// Package scienceworld is ScienceWorld (Wang, Jansen, Côté and Ammanabrolu, 2022): school science
-// experiments in a text simulator.
-//
-// Each world runs upstream's own package in a container, through package bridge, and has one tool,
-// act(command). docs/benchmarks/scienceworld.md describes the suites, the score and the departures.
 package scienceworld
 
 import (

@@ -1,9 +1,3 @@
-// Package tau2 is the retail domain of tau2-bench (Sierra Research), played natively on upstream's
-// data files: an agent serves a simulated customer under a policy, and is graded on the final
-// database and on what it told them.
-//
-// [Kind] installs and loads the env, which is an [envs.Checker], an [envs.Practicer], an
-// [envs.Drafter] and an [envs.TwinFinder]. [Export] writes episodes in upstream's results format.
 package tau2
 
 import (

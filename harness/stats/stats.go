@@ -1,10 +1,3 @@
-// Package stats answers whether a memory helped.
-//
-// [Load] reads run folders and CSV files, and [Analyze] gives one [Row] for each arm: the statistics
-// of the DAEDALUS and WikiTrace papers, the paired difference from the baseline, and a verdict.
-// [Paired] compares any two sets of per-task results. docs/statistics.md defines every figure.
-//
-// Rates are fractions. A figure that the data cannot give is nil, never NaN, and Row.Undefined says why.
 package stats
 
 import (

@@ -1,13 +1,3 @@
-// Package temporal spreads a run's episodes over machines, with Temporal doing the queueing,
-// heartbeats, retries and cancellation. It is the only package that links Temporal's SDK.
-//
-// A [Cluster] serves as [harness.Runtime.Workers] on the machine that has the run folder, and
-// [Cluster.Work] makes any other machine a worker. Whoever can submit to the task queue can run
-// episodes on its workers, at their expense.
-//
-// A run posts a notice of what its episodes need. Each worker that has all of that polls the notice's
-// own queue, and any other answers with its reason. An episode is one workflow with one activity, and
-// the run itself hosts the workflows, so workers hold no state that a run depends on.
 package temporal
 
 import (

@@ -51,6 +51,24 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+// Words are counted as wc -w counts them.
+func TestTheManualStaysShort(t *testing.T) {
+	var guides, all int
+	for file, page := range pages(t) {
+		words := len(strings.Fields(page))
+		all += words
+		if filepath.Base(file) == "tutorial.md" || filepath.Base(filepath.Dir(file)) == "guides" {
+			guides += words
+		}
+	}
+	if guides == 0 || guides > 8_000 {
+		t.Errorf("the tutorial and the guides have %d words, and must have from 1 to 8,000", guides)
+	}
+	if all > 27_000 {
+		t.Errorf("the manual has %d words, and the limit is 27,000", all)
+	}
+}
+
 // Commands that need only the binary are run. A run or build that names no file of the reader's is
 // planned with --dry-run. Of the others, the command and every flag must exist.
 func TestCommandsInTheManualWork(t *testing.T) {

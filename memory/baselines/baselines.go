@@ -1,8 +1,3 @@
-// Package baselines implements the methods that WikiTrace and DAEDALUS are compared with: AWM,
-// ExpeL, AutoGuide, ERL, ReasoningBank, ACE and PREPING.
-//
-// Each is its paper's algorithm with prompts of our own, frozen before testing. docs/methods.md
-// lists their settings, the roles of their models and their departures.
 package baselines
 
 import (

@@ -1,11 +1,3 @@
-// Package daedalus implements DAEDALUS (arXiv 2610.08048): a memory from self-set practice, which
-// needs no training tasks and no verifier.
-//
-// [Builder] surveys an env's practice worlds, has an Explorer write tasks, and lets the agent
-// attempt each one while an Extractor rewrites a lesson after every failure. A lesson is banked when
-// it brings a run of successes, and the banked lessons are then consolidated. [Curated] learns in
-// the same way from training tasks. [Advisor] gives the bank to an agent, whole or by retrieval.
-// [ReadBank] and [WriteBank] exchange banks with the authors' code.
 package daedalus
 
 import "github.com/agentrt-go/agentrt/memory"

@@ -1,5 +1,3 @@
-// Package logs turns other agents' logs, and our own, into a memory. [Read] finds the conversations
-// in files of several formats, and an [Import] masks, grades and compiles them.
 package logs
 
 import (

@@ -1,8 +1,3 @@
-// Package search makes use of a memory that is too large for a prompt.
-//
-// [Lessons] ranks a memory's lessons for a task or a question. [Advise] holds any method's advice
-// to a number of tokens, by showing the best of them and giving the agent a tool for the rest.
-// Neither needs a harness or a sandbox.
 package search
 
 import (

@@ -1,9 +1,3 @@
-// Package audit finds the lessons of a memory that do harm, and takes them out.
-//
-// [Measure] estimates every lesson's effect from episodes, [Review] has a model read each lesson
-// beside its evidence, and [Explain] finds the lessons behind one failure. What they find is stored
-// beside the memory as [Findings], and [Forget] makes a new version of it. docs/audit.md gives the
-// reasoning. All three are deterministic and work through a [memory.Lab], so they resume.
 package audit
 
 import (

@@ -1,5 +1,3 @@
-// Package share gives a memory to other agents, as files or as an MCP server, and fetches one that
-// someone else has shared.
 package share
 
 import (

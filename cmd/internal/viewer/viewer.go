@@ -1,8 +1,3 @@
-// Package viewer serves runs and memories as web pages, for the user's own machine only.
-//
-// Pages are rendered here from the templates in pages/, and work without their script, which adds
-// shortcut keys and refreshes a live run. No address holds a file's path: an address names an arm, a
-// task or a digest, which is looked up among what the given folders hold.
 package viewer
 
 import (

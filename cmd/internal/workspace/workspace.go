@@ -1,5 +1,3 @@
-// Package workspace lets an agent work on a copy of a folder. It takes the copy, finds what changed
-// in it, shows that as a patch, and applies it to the original.
 package workspace
 
 import (

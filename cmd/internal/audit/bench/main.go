@@ -1,5 +1,28 @@
 // Command audit draws the curve of episodes against findings, for the real audit and for leaving out
 // one lesson at a time. It is a seeded simulation: no model plays, and the figures never vary.
+//
+// # Method and results
+//
+// "go run ./cmd/internal/audit/bench" runs the real audit on made-up outcomes. There are 65 lessons and 60
+// tasks, which pass 50% to 90% of the time. Three lessons each cost 30 points on a random third of the tasks.
+// Each row is 300 seeded memories.
+//
+//	Procedure      Episodes  Harmful lessons found  Share of all accusations that were false
+//	audit          400       11%                    16%
+//	               800       41%                    9%
+//	               1,200     70%                    8%
+//	               1,600     85%                    6%
+//	               2,000     94%                    7%
+//	leave one out  1,971     4%                     47%
+//	               7,957     20%                    20%
+//	               15,987    50%                    11%
+//	               23,944    80%                    8%
+//	               31,974    90%                    10%
+//
+// Finding 80% takes about 1,500 episodes against 24,500: a seventeenth. Leaving one out is given a shared
+// control of the best size, the true variance and the same rule for verdicts, but does not adapt. The last
+// column pools all audits, so it exceeds --fdr, which also averages in the audits that accuse nothing. An
+// accusation from a very small audit deserves the least trust.
 package main
 
 import (

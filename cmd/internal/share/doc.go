@@ -1,0 +1,51 @@
+// Package share gives a memory to other agents, as files or as an MCP server, and fetches one that
+// someone else has shared.
+//
+// # Exporting a memory
+//
+// The ending of --out chooses the format, unless --format does.
+//
+//   - "skill": An Agent Skills (https://agentskills.io) folder: SKILL.md with the lessons, and the memory in
+//     references/. The folder's name is the skill's. --description tells agents when to load it.
+//   - agents-md: A section between two marker comments, and the memory in agent-memory/DIGEST/ beside the
+//     file. Exporting again replaces the section and keeps the rest of the file. Earlier evidence folders are
+//     yours to delete.
+//   - "bank": The lessons as a DAEDALUS bank file, without the episodes.
+//
+// Each lesson is one line that links to its evidence. After 400 lessons, a link to the index stands for the
+// rest. Links, HTML, file includes and inline commands in a lesson's own text are escaped, so that they stay
+// text.
+//
+// # As an MCP server
+//
+// "agentrt memory serve MEMORY" speaks MCP on standard input and output.
+//
+//	Tool                         Gives
+//	memory_search                the lessons that share most words with a task or an error
+//	memory_lessons               all lessons, 40 to a page
+//	memory_actions, memory_turn  an episode's actions, and its turns in full
+//	memory_read, memory_grep     the memory's pages, and a search through them
+//
+// The tools only read, and only inside the memory. The server needs no model, key or sandbox.
+//
+// # From GitHub
+//
+// If the repository holds several, write OWNER/REPO/FOLDER@REF. --digest HEX refuses any memory but the one
+// that you expect. GITHUB_TOKEN opens private repositories, and GITHUB_API_URL names an Enterprise server.
+// The download may be up to 1 GiB.
+//
+// A pulled memory is data. Every digest and link is verified, and a symbolic link in it is refused. Only its
+// lessons, episodes and logs are kept: the pages are written again from them, and no other file comes along.
+// If the published pages were different, you get a warning and a child of the published memory.
+//
+// # Transcripts
+//
+// ATIF (version 1.7) is one file for each graded test episode, in folders by env, suite, arm and trial. It
+// shows what the agent saw, advice included. The reward, the arm and the memory's digest are in "extra".
+// Episodes in error are counted and left out. Name one transcript in place of "runs" to export just that,
+// such as one from "solve".
+//
+// tau2 is one results file for upstream's viewer and grader, with all trials of one arm. Advice and calls
+// that never reached the shop, such as "bash", are left out. Transcripts hold no clock, so a simulation's
+// time is that of its file and its duration is zero. If the run had --data, give it here too.
+package share
