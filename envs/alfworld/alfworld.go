@@ -17,6 +17,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -109,7 +110,7 @@ func install(ctx context.Context, how envs.Install) error {
 		Build: func(ctx context.Context, archives []string, dir string) error {
 			keep := func(file string) bool { return path.Base(file) == gameFile || path.Base(file) == trajectoryFile }
 			for _, archive := range archives {
-				if err := fetch.Unpack(ctx, archive, dir, fetch.Unpacking{Keep: keep}); err != nil {
+				if err := unpack.File(ctx, archive, dir, unpack.Options{Keep: keep}); err != nil {
 					return err
 				}
 			}

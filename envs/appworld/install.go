@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/fetch"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -43,7 +44,7 @@ func install(ctx context.Context, how envs.Install, bundle fetch.Source) error {
 			if err := decrypt(ctx, how.Backend, image, files[0], archive); err != nil {
 				return fmt.Errorf("decrypting %s: %w", bundle.Name(), err)
 			}
-			if err := fetch.Unpack(ctx, archive, dir, fetch.Unpacking{}); err != nil {
+			if err := unpack.File(ctx, archive, dir, unpack.Options{}); err != nil {
 				return err
 			}
 			_, err := findData(dir)

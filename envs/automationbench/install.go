@@ -10,6 +10,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs/bridge"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -34,7 +35,7 @@ func install(ctx context.Context, how envs.Install) error {
 		Dir: dir, Version: version, From: how.From, Progress: how.Progress,
 		Sources: []fetch.Source{{Repo: "zapier/AutomationBench", Ref: commit}},
 		Build: func(ctx context.Context, files []string, dir string) error {
-			if err := fetch.Unpack(ctx, files[0], dir, fetch.Unpacking{Strip: 1}); err != nil {
+			if err := unpack.File(ctx, files[0], dir, unpack.Options{Strip: 1}); err != nil {
 				return err
 			}
 			if _, err := findPackage(dir); err != nil {

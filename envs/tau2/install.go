@@ -11,6 +11,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
 // install fetches the five pinned files. From may hold those files, or one archive of the repository.
@@ -59,7 +60,7 @@ func takeFromArchive(ctx context.Context, archive, dir string) (files []string, 
 		}
 		return false
 	}
-	if err := fetch.Unpack(ctx, archive, dir, fetch.Unpacking{Keep: keep}); err != nil {
+	if err := unpack.File(ctx, archive, dir, unpack.Options{Keep: keep}); err != nil {
 		return nil, err
 	}
 	for _, source := range sources {

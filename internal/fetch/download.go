@@ -1,5 +1,5 @@
 // Package fetch brings pinned data into the user's cache. [Download] gets one file and checks its
-// digest, [Unpack] opens an archive safely, and [Install] joins them into a folder that appears
+// digest, and [Install] downloads and unpacks files into a folder that appears
 // whole or not at all.
 package fetch
 

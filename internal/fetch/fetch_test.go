@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
 type entry struct {
@@ -279,8 +280,8 @@ func TestUnpackChoosesAndIsBounded(t *testing.T) {
 	entries := []entry{{name: "./top/keep/a", text: "aaaa"}, {name: "top/drop", text: "bbbb"}, {"top/link", "..", tar.TypeSymlink}}
 	for _, data := range [][]byte{zipped(entries...), tarGz(entries...)} {
 		archive, dir := write(t, "archive", data), t.TempDir()
-		how := Unpacking{Strip: 1, Keep: func(name string) bool { return strings.HasPrefix(name, "keep/") }}
-		err := Unpack(t.Context(), archive, dir, how)
+		how := unpack.Options{Strip: 1, Keep: func(name string) bool { return strings.HasPrefix(name, "keep/") }}
+		err := unpack.File(t.Context(), archive, dir, how)
 		if diff := cmp.Diff(map[string]string{"keep/a": "aaaa"}, tree(t, dir)); err != nil || diff != "" {
 			t.Error(err, diff)
 		}
@@ -288,8 +289,8 @@ func TestUnpackChoosesAndIsBounded(t *testing.T) {
 			t.Error(info, err)
 		}
 		how.MaxBytes = 7
-		wantError(t, Unpack(t.Context(), archive, dir, how), "unpacks to more")
+		wantError(t, unpack.File(t.Context(), archive, dir, how), "unpacks to more")
 		how.MaxBytes, how.MaxFiles = 0, 2
-		wantError(t, Unpack(t.Context(), archive, dir, how), "limit of 2 entries")
+		wantError(t, unpack.File(t.Context(), archive, dir, how), "limit of 2 entries")
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
 const recordName = "installed.json"
@@ -138,7 +139,7 @@ func (p Plan) build(ctx context.Context, files []string, dir string, record Reco
 		err = p.Build(ctx, files, dir)
 	} else {
 		for i := 0; i < len(files) && err == nil; i++ {
-			err = Unpack(ctx, files[i], dir, Unpacking{})
+			err = unpack.File(ctx, files[i], dir, unpack.Options{})
 		}
 	}
 	if err != nil {

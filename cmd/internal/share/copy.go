@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -77,7 +78,7 @@ func Pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Mem
 		return nil, "", err
 	}
 	unpack := func(keep func(name string) bool) error {
-		return fetch.Unpack(ctx, archive, files, fetch.Unpacking{Strip: 1, MaxBytes: maxUnpacked, Keep: keep})
+		return unpack.File(ctx, archive, files, unpack.Options{Strip: 1, MaxBytes: maxUnpacked, Keep: keep})
 	}
 	var folders []string
 	if err := unpack(func(name string) bool {

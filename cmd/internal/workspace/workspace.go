@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
 // The limits on a workspace, which leave the sandbox's scratch space room for the work.
@@ -205,25 +206,18 @@ func staysInside(link, target string) bool {
 }
 
 func (w *Workspace) unpack(archive io.Reader) (map[string]*File, error) {
-	files, size, r := map[string]*File{}, int64(0), tar.NewReader(archive)
-	for {
-		header, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			maps.DeleteFunc(files, func(name string, _ *File) bool { return w.excluded(name) })
-			return files, nil
-		} else if err != nil {
-			return nil, err
-		}
+	files, size := map[string]*File{}, int64(0)
+	err := unpack.WalkTar(archive, func(header *tar.Header, r io.Reader) error {
 		name, mode := path.Clean(header.Name), header.FileInfo().Mode()
 		if !filepath.IsLocal(name) || name == "." && !mode.IsDir() {
-			return nil, fmt.Errorf("%.200q is outside it", header.Name)
+			return fmt.Errorf("%.200q is outside it", header.Name)
 		}
 		twin := files[path.Clean(header.Linkname)]
 		if header.Typeflag == tar.TypeLink && twin != nil {
 			header.Size = int64(len(twin.Data))
 		}
 		if size += header.Size; size < 0 || size > 2*maxBytes || len(files) > 2*maxFiles {
-			return nil, input.Errorf("it has grown beyond %d MiB or %d files", 2*maxBytes>>20, 2*maxFiles)
+			return input.Errorf("it has grown beyond %d MiB or %d files", 2*maxBytes>>20, 2*maxFiles)
 		}
 		// What is excluded is read too, since a hard link may name it.
 		switch {
@@ -234,9 +228,15 @@ func (w *Workspace) unpack(archive io.Reader) (map[string]*File, error) {
 		case mode.IsRegular():
 			data, err := io.ReadAll(r)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			files[name] = fileOf(data, mode)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	maps.DeleteFunc(files, func(name string, _ *File) bool { return w.excluded(name) })
+	return files, nil
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,6 +23,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
 const (
@@ -256,33 +259,7 @@ func addFile(archive *tar.Writer, files fs.FS, name string) error {
 
 // UnpackDir undoes PackDir, and writes nothing outside dir.
 func (s *Packer) UnpackDir(ctx context.Context, p Payload, dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	return s.unpack(ctx, p, func(r io.Reader) error {
-		for archive := tar.NewReader(r); ; {
-			header, err := archive.Next()
-			if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			if err := root.MkdirAll(path.Dir(header.Name), 0o755); err != nil {
-				return err
-			}
-			f, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
-			if err != nil {
-				return err
-			}
-			_, err = io.Copy(f, archive)
-			if err := errors.Join(err, f.Close()); err != nil {
-				return err
-			}
-		}
+		return unpack.Tar(ctx, r, dir, unpack.Options{MaxBytes: math.MaxInt64, MaxFiles: math.MaxInt})
 	})
 }

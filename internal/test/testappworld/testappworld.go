@@ -21,9 +21,9 @@ import (
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/appworld"
-	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/test/testbox"
 	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -139,7 +139,7 @@ func generate(ctx context.Context, backend sandbox.Backend, image string) (strin
 	if err := errors.Join(os.WriteFile(root+".zip", archive, 0o600), os.RemoveAll(root+".part"), os.Mkdir(root+".part", 0o755)); err != nil {
 		return "", err
 	}
-	if err := fetch.Unpack(ctx, root+".zip", root+".part", fetch.Unpacking{}); err != nil {
+	if err := unpack.File(ctx, root+".zip", root+".part", unpack.Options{}); err != nil {
 		return "", err
 	}
 	return root, os.Rename(root+".part", root)

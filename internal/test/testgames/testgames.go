@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
 // Real returns a data folder with upstream's valid_seen, valid_unseen and valid_train games in the
@@ -41,7 +41,7 @@ func Unzip(ctx context.Context, archive string) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	if err := fetch.Unpack(ctx, archive, scratch, fetch.Unpacking{}); err != nil {
+	if err := unpack.File(ctx, archive, scratch, unpack.Options{}); err != nil {
 		return "", err
 	}
 	_ = os.Rename(scratch, dir) // this fails if another process has finished first, which is as good

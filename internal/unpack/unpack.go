@@ -1,4 +1,5 @@
-package fetch
+// Package unpack opens zip and tar archives safely: within limits, and never outside their folder.
+package unpack
 
 import (
 	"archive/tar"
@@ -19,8 +20,8 @@ import (
 
 const maxDepth = 64
 
-// Unpacking says what to take from an archive. The zero value takes everything.
-type Unpacking struct {
+// Options say what to take from an archive. The zero value takes everything.
+type Options struct {
 	// Strip is the number of leading folders to drop from each name.
 	Strip int
 	// Keep, if set, chooses files by their slash-separated names, after stripping.
@@ -31,25 +32,20 @@ type Unpacking struct {
 	MaxFiles int
 }
 
-// Unpack writes the regular files of a zip or tar.gz archive, which it tells apart by content, into
+// File writes the regular files of a zip or tar.gz archive, which it tells apart by content, into
 // dir, over any of the same name. It refuses an archive with a name that reaches outside dir, or
 // with a link or device among the kept entries. After an error dir may hold some of the files.
-func Unpack(ctx context.Context, archive, dir string, how Unpacking) error {
+func File(ctx context.Context, archive, dir string, how Options) error {
 	file, err := os.Open(archive)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
+	u, err := newUnpacker(dir, how)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	how.MaxBytes, how.MaxFiles = cmp.Or(how.MaxBytes, 8<<30), cmp.Or(how.MaxFiles, 500_000)
-	u := &unpacker{Unpacking: how, root: root}
+	defer u.root.Close()
 
 	var magic [2]byte
 	_, _ = file.ReadAt(magic[:], 0) // a shorter file is neither kind
@@ -57,7 +53,7 @@ func Unpack(ctx context.Context, archive, dir string, how Unpacking) error {
 	case "PK":
 		err = u.zip(ctx, file)
 	case "\x1f\x8b":
-		err = u.tar(ctx, file)
+		err = u.tarGz(ctx, file)
 	default:
 		err = errors.New("it is neither a zip nor a tar.gz archive")
 	}
@@ -70,8 +66,43 @@ func Unpack(ctx context.Context, archive, dir string, how Unpacking) error {
 	return nil
 }
 
+// Tar is [File] for a tar stream that is not compressed.
+func Tar(ctx context.Context, stream io.Reader, dir string, how Options) error {
+	u, err := newUnpacker(dir, how)
+	if err != nil {
+		return err
+	}
+	defer u.root.Close()
+	return u.tar(ctx, stream)
+}
+
+// WalkTar calls visit for each entry of a tar stream, and stops at the first error. It checks no
+// name and no size, so visit must.
+func WalkTar(stream io.Reader, visit func(header *tar.Header, content io.Reader) error) error {
+	for entries := tar.NewReader(stream); ; {
+		header, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := visit(header, entries); err != nil {
+			return err
+		}
+	}
+}
+
+func newUnpacker(dir string, how Options) (*unpacker, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	how.MaxBytes, how.MaxFiles = cmp.Or(how.MaxBytes, 8<<30), cmp.Or(how.MaxFiles, 500_000)
+	return &unpacker{Options: how, root: root}, err
+}
+
 type unpacker struct {
-	Unpacking
+	Options
 	root  *os.Root
 	bytes int64
 	files int
@@ -94,19 +125,22 @@ func (u *unpacker) zip(ctx context.Context, file *os.File) error {
 	return nil
 }
 
-func (u *unpacker) tar(ctx context.Context, file *os.File) error {
+func (u *unpacker) tarGz(ctx context.Context, file *os.File) error {
 	stream, err := gzip.NewReader(file)
 	if err != nil {
 		return err
 	}
-	archive := tar.NewReader(stream)
-	open := func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }
-	for ctx.Err() == nil {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) { // gzip's checksum comes after the padding
-			_, err = io.Copy(io.Discard, io.LimitReader(stream, 16<<20))
-			return err
-		} else if err != nil {
+	if err := u.tar(ctx, stream); err != nil {
+		return err
+	}
+	// The stream is read to its end because gzip's checksum comes after the tar's padding.
+	_, err = io.Copy(io.Discard, io.LimitReader(stream, 16<<20))
+	return err
+}
+
+func (u *unpacker) tar(ctx context.Context, stream io.Reader) error {
+	return WalkTar(stream, func(header *tar.Header, content io.Reader) error {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		mode := header.FileInfo().Mode()
@@ -116,11 +150,8 @@ func (u *unpacker) tar(ctx context.Context, file *os.File) error {
 		case tar.TypeLink:
 			mode = fs.ModeSymlink
 		}
-		if err := u.entry(header.Name, mode, header.Size, open); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+		return u.entry(header.Name, mode, header.Size, func() (io.ReadCloser, error) { return io.NopCloser(content), nil })
+	})
 }
 
 // entry trusts size, because both readers fail on content that is longer than its header says.
