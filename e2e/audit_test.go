@@ -62,6 +62,7 @@ func printedJSON[T any](t *testing.T, r ran) (value T) {
 }
 
 func TestAWrongLessonIsFoundExplainedAndForgotten(t *testing.T) {
+	t.Parallel()
 	var calls atomic.Int64
 	dir, data, out := plantedMemory(t, 7), lampGames(t), t.TempDir()
 	common := append(served(t, agent.ModelFunc(func(_ context.Context, req agent.Request) (agent.Response, error) {
@@ -140,6 +141,7 @@ func (r auditReport) harmful() (ids []string) {
 }
 
 func TestAnAuditSizedByItsBudgetKeepsThatSize(t *testing.T) {
+	t.Parallel()
 	args := slices.Concat([]string{"memory", "audit", plantedMemory(t, 4), "--data", lampGames(t), "--out", t.TempDir(), "--price", "1,1", "--json"},
 		served(t, agent.ModelFunc(func(context.Context, agent.Request) (agent.Response, error) { return actCall("done"), nil })))
 	first := printedJSON[auditReport](t, agentrt(t, 0, append(args, "--budget", "2")...))
@@ -151,6 +153,7 @@ func TestAnAuditSizedByItsBudgetKeepsThatSize(t *testing.T) {
 }
 
 func TestAReviewIsMarkedModelLabelled(t *testing.T) {
+	t.Parallel()
 	dir := plantedMemory(t, 4)
 	args := slices.Concat([]string{"memory", "audit", dir, "--review", "--out", t.TempDir()}, served(t, agent.ModelFunc(func(_ context.Context, req agent.Request) (agent.Response, error) {
 		if strings.Contains(req.Messages[1].Text, `<lesson id="insight-0004">`) {
@@ -164,6 +167,7 @@ func TestAReviewIsMarkedModelLabelled(t *testing.T) {
 }
 
 func TestAMemoryLargerThanTheContext(t *testing.T) {
+	t.Parallel()
 	var largest atomic.Int64
 	dir, out, config := plantedMemory(t, 400), t.TempDir(), filepath.Join(t.TempDir(), "small.yaml")
 	if err := os.WriteFile(config, []byte("models: {agent: {name: scripted, context: 8000}}\narms: [{method: no-memory}, {method: wikitrace}, {method: daedalus}]"), 0o644); err != nil {
@@ -205,6 +209,7 @@ func TestAMemoryLargerThanTheContext(t *testing.T) {
 }
 
 func TestABuiltMemoryThatIsTooLargeIsReportedBeforeAnyTest(t *testing.T) {
+	t.Parallel()
 	var tested, compiled atomic.Int64
 	config := filepath.Join(t.TempDir(), "small.yaml")
 	if err := os.WriteFile(config, []byte("models: {agent: {name: scripted, context: 8000}}"), 0o644); err != nil {
@@ -231,6 +236,7 @@ func TestABuiltMemoryThatIsTooLargeIsReportedBeforeAnyTest(t *testing.T) {
 }
 
 func TestAnAuditPlaysTheMemorysOwnPracticeTasks(t *testing.T) {
+	t.Parallel()
 	draft := memory.Draft{Origin: memory.Origin{Builder: "daedalus", Env: "ops"}, Lessons: []memory.Lesson{{Text: "Read the runbook."}}}
 	m, err := draft.Save(filepath.Join(t.TempDir(), "bank"))
 	if err != nil {

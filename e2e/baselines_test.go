@@ -78,6 +78,7 @@ func TestEachBaselinePassesOnlyByItsOwnAdvice(t *testing.T) {
 }
 
 func TestBaselinesRefuseBadSettingsBeforeSpending(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][]string{
 		{"awm", "--build", "passes=0", "passes is 0"},
 		{"expel", "--build", "batch=0", "batch is 0"},

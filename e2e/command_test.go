@@ -43,6 +43,7 @@ func playJSON(t *testing.T, input string, args ...string) (lines []playLine) {
 }
 
 func TestPlayByScriptAndByHand(t *testing.T) {
+	t.Parallel()
 	data := testgames.Small(t)
 	winning := []string{"go to desk 1", "take book 1 from desk 1", "go to shelf 2", "use desklamp 1"}
 	input := "not json\r\n\r\n" + `{"name": "fly"}` + "\n"
@@ -62,7 +63,8 @@ func TestPlayByScriptAndByHand(t *testing.T) {
 }
 
 func TestTau2sRecordedEpisodesThroughPlay(t *testing.T) {
-	testenv.Full(t) // it loads the store anew for each
+	t.Parallel()
+	testenv.Full(t)
 	root, played := testenv.Data(t, "tau2"), 0
 	for _, name := range []string{"gold.jsonl", "random.jsonl"} {
 		f, err := os.Open(filepath.Join(root, "oracle", name))
@@ -72,6 +74,10 @@ func TestTau2sRecordedEpisodesThroughPlay(t *testing.T) {
 		defer f.Close()
 		rows := bufio.NewScanner(f)
 		for rows.Buffer(nil, 16<<20); rows.Scan(); played++ {
+			// Each episode loads the store anew, so the quick form plays a sample. Package tau2 replays all.
+			if played%testenv.Soak(20, 1) != 0 {
+				continue
+			}
 			var episode struct {
 				Task  string `json:"task_id"`
 				Hash  string `json:"db_hash"`
@@ -108,6 +114,7 @@ func TestTau2sRecordedEpisodesThroughPlay(t *testing.T) {
 }
 
 func TestOracleWinsAndNopLoses(t *testing.T) {
+	t.Parallel()
 	for model, want := range map[string]bool{"oracle": true, "nop": false} {
 		out := t.TempDir()
 		agentrt(t, 0, "run", "--model", model, "--limit", "9", "--sandbox", anySandbox(t), "--out", out)
@@ -122,6 +129,7 @@ func TestOracleWinsAndNopLoses(t *testing.T) {
 }
 
 func TestFlagsBeatTheConfigHoweverItIsSaved(t *testing.T) {
+	t.Parallel()
 	clean := "env: ops\nlimit: 5\ntrials: 2\nmethod: no-memory, kinj\nbudget: 3\nmodels:\n  agent: openai/gpt-5.4\n"
 	var want string
 	for _, text := range []string{
@@ -143,6 +151,7 @@ func TestFlagsBeatTheConfigHoweverItIsSaved(t *testing.T) {
 }
 
 func TestADryRunNamesAndPricesEveryModel(t *testing.T) {
+	t.Parallel()
 	for flags, want := range map[string]string{
 		"--method wikitrace": "map[agent:openai/gpt-5.4-mini]",
 		"--method wikitrace --embed-model openai/text-embedding-3-small": "map[agent:openai/gpt-5.4-mini embed:openai/text-embedding-3-small]",
@@ -173,11 +182,13 @@ func TestDotenvAsItIsTyped(t *testing.T) {
 }
 
 func TestAFileIsNotAMemory(t *testing.T) {
+	t.Parallel()
 	agentrt(t, 2, "memory", "show", "../memory/daedalus/testdata/bank.json").says(t, "is a file", "--memory FILE")
 	agentrt(t, 2, "memory", "show", "no-such-folder").says(t, "no-such-folder: no such file")
 }
 
 func TestAnOutputThatCannotBeWritten(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(file, nil, 0o400); err != nil {
 		t.Fatal(err)
@@ -201,6 +212,7 @@ func TestAnOutputThatCannotBeWritten(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
+	t.Parallel()
 	self := process()
 	script := agentrt(t, 0, "completion", "bash").stdout + `
 		try() { COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _agentrt; echo "${COMPREPLY[*]}"; }

@@ -44,6 +44,7 @@ func daedalusCommand(t *testing.T, status int, args ...[]string) string {
 }
 
 func TestDaedalusCommands(t *testing.T) {
+	t.Parallel()
 	testbox.Bwrap(t)
 	tr, out, words := lampTroupe(), t.TempDir(), strings.Fields
 	model := append(tr.serve(t), "--out", out)
@@ -102,12 +103,9 @@ func TestDaedalusCommands(t *testing.T) {
 }
 
 func TestADaedalusBuildKilledAtRandomGivesTheSameBank(t *testing.T) {
+	t.Parallel()
 	testenv.Full(t)
 	testbox.Bwrap(t)
-	binary := filepath.Join(t.TempDir(), "agentrt")
-	if log, err := exec.Command("go", "build", "-o", binary, "../cmd/agentrt").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, log)
-	}
 	tr := lampTroupe()
 	build := slices.Concat(strings.Fields("build --env alfworld --method daedalus --practice-tasks 5 --build wave=2 --sandbox bwrap --json --data"),
 		[]string{lampComparison(t).Data}, tr.serve(t), []string{"--out"})
@@ -124,7 +122,10 @@ func TestADaedalusBuildKilledAtRandomGivesTheSameBank(t *testing.T) {
 			}
 		}
 		tr.mu.Unlock()
-		result, err := exec.CommandContext(ctx, binary, append(build, out)...).Output()
+		self := process(append(build, out)...)
+		cmd := exec.CommandContext(ctx, self.Path, self.Args[1:]...)
+		cmd.Env = self.Env
+		result, err := cmd.Output()
 		killed := ctx.Err() != nil
 		if kill(); killed {
 			continue

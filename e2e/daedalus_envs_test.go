@@ -62,6 +62,7 @@ func (tr *troupe) keepsSecrets(t *testing.T, summary harness.Summary) {
 }
 
 func TestDaedalusOnOps(t *testing.T) {
+	t.Parallel()
 	tr := &troupe{
 		lesson: "Timeouts are in milliseconds, and belong in the .local file.", ending: agenttest.Call("done", nil),
 		draft: func(string) (string, map[string]any) {
@@ -84,6 +85,7 @@ func TestDaedalusOnOps(t *testing.T) {
 }
 
 func TestDaedalusOnTau2(t *testing.T) {
+	t.Parallel()
 	type object = map[string]any
 	actions := func(goal, reason string) []object {
 		email, user, order := "ada@example.com", "ada_park_1", "#W0000001"
@@ -156,6 +158,7 @@ func lampComparison(t *testing.T) harness.Comparison {
 }
 
 func TestDaedalusOnALFWorld(t *testing.T) {
+	t.Parallel()
 	tr, c := lampTroupe(), lampComparison(t)
 	rt := tr.runtime(alfworld.Kind(), nil)
 	summary := passesOnlyWithABank(t, rt, practiceExperiment(t.TempDir(), c, `{"practice_tasks": 3, "control": true, "judges": 3, "holdout": true}`))
@@ -176,6 +179,7 @@ func TestDaedalusOnALFWorld(t *testing.T) {
 }
 
 func TestDaedalusOnAppWorld(t *testing.T) {
+	t.Parallel()
 	fixture := testappworld.New(t)
 	exec := func(code string) agent.Response { return agenttest.Call("exec", map[string]string{"code": code}) }
 	tr := &troupe{
@@ -195,6 +199,7 @@ print("pinned:", apis.simple_note.show_note(access_token=token, note_id=note)["p
 }
 
 func TestDaedalusOnAutomationBenchsStandIn(t *testing.T) {
+	t.Parallel()
 	fixture := testautomationbench.New(t)
 	tr := &troupe{
 		lesson: "Post the quoted text exactly, in both apps.", ending: agenttest.Say("Posted."),
@@ -211,6 +216,7 @@ func TestDaedalusOnAutomationBenchsStandIn(t *testing.T) {
 }
 
 func TestDaedalusOnAnMCPServerWithNoTasks(t *testing.T) {
+	t.Parallel()
 	c := harness.Comparison{Env: "mcp:" + testmcp.File(t)}
 	git := func(tool, key string, value any) agent.Response {
 		return agenttest.Call(tool, map[string]any{"repo_path": testmcp.Repo, key: value})

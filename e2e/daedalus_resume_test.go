@@ -28,6 +28,7 @@ func buildLamps(t *testing.T, tr *troupe, e harness.Experiment) *memory.Memory {
 }
 
 func TestDaedalusGivesOneBankHoweverItIsRun(t *testing.T) {
+	t.Parallel()
 	c, whole := lampComparison(t), lampTroupe()
 	e := practiceExperiment(t.TempDir(), c, fiveInPairs)
 	e.Concurrency = 1
@@ -74,6 +75,7 @@ func TestDaedalusGivesOneBankHoweverItIsRun(t *testing.T) {
 }
 
 func TestExtendingDaedalusRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	c, out, before, after := lampComparison(t), t.TempDir(), lampTroupe(), lampTroupe()
 	short := buildLamps(t, before, practiceExperiment(out, c, strings.Replace(fiveInPairs, "5", "3", 1)))
 	long := buildLamps(t, after, practiceExperiment(out, c, fiveInPairs))
@@ -91,6 +93,7 @@ func TestExtendingDaedalusRepeatsNothing(t *testing.T) {
 }
 
 func TestWhatDaedalusBankedIsUsableAtTheBudgetsEnd(t *testing.T) {
+	t.Parallel()
 	tr, c, out := lampTroupe(), lampComparison(t), t.TempDir()
 	rt, e := tr.runtime(alfworld.Kind(), nil), practiceExperiment(out, c, fiveInPairs)
 	e.Budget = new(0.09)
@@ -110,6 +113,7 @@ func TestWhatDaedalusBankedIsUsableAtTheBudgetsEnd(t *testing.T) {
 }
 
 func TestDaedalusDoesNotRetryATaskThatItGaveUp(t *testing.T) {
+	t.Parallel()
 	tr, c, out, refusals := lampTroupe(), lampComparison(t), t.TempDir(), 0
 	rt := tr.runtime(alfworld.Kind(), nil)
 	rt.Connect = func(harness.Model) (harness.Connection, error) {
@@ -133,6 +137,7 @@ func TestDaedalusDoesNotRetryATaskThatItGaveUp(t *testing.T) {
 }
 
 func TestABuildThatBanksNothingIsNotRun(t *testing.T) {
+	t.Parallel()
 	tr := lampTroupe()
 	tr.lesson = "" // which is in every prompt
 	summary, err := tr.runtime(alfworld.Kind(), nil).Run(t.Context(), practiceExperiment(t.TempDir(), lampComparison(t), `{"practice_tasks": 1, "refinements": 1}`))

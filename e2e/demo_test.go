@@ -9,6 +9,7 @@ import (
 // A replay fails on any request or outcome that differs from the recording. So if this fails after
 // a change to a prompt, a tool or ops, the demo must be recorded again: see cmd/internal/demo/README.md.
 func TestTheDemoGoesAsRecorded(t *testing.T) {
+	t.Parallel()
 	for _, backend := range []string{"bwrap", "docker"} {
 		t.Run(backend, func(t *testing.T) {
 			if backend == "docker" {

@@ -88,6 +88,7 @@ func deployLog(n int, result string) string {
 }
 
 func TestImportMasksResumesAndPaysOnlyForWhatIsNew(t *testing.T) {
+	t.Parallel()
 	dir, model, key := t.TempDir(), archivist(nil), "ghp_"+"k7Qz2Xw9Rt4Vb6Nm1Lp8Jh3Gf5Ds0CxZqWvB"
 	out := filepath.Join(dir, "out", "m")
 	log := putText(t, dir, "a.jsonl", deployLog(1, key)+"{broken\n"+deployLog(2, "ann")+deployLog(3, "bob"))
@@ -130,6 +131,7 @@ func TestImportMasksResumesAndPaysOnlyForWhatIsNew(t *testing.T) {
 }
 
 func TestRealTau2ConversationsImportWithTheirOutcomes(t *testing.T) {
+	t.Parallel()
 	dir, model := testenv.Data(t, "tau2", "trajectories"), archivist(nil)
 	out, file := filepath.Join(t.TempDir(), "m"), filepath.Join(dir, "gpt-4.1_retail_test.json")
 	agentrt(t, 0, append([]string{"memory", "import", "--out", out, file}, unboxed(t, model)...)...).says(t, "40 lessons from 40 episodes", "Secrets masked: 0")
@@ -157,6 +159,7 @@ func TestRealTau2ConversationsImportWithTheirOutcomes(t *testing.T) {
 }
 
 func TestATIFSamples(t *testing.T) {
+	t.Parallel()
 	for name, status := range map[string]int{"minimal-v1.0.json": 0, "embedded-subagent-v1.7.json": 0, "non-sequential-step-id.json": 2} {
 		r := agentrt(t, status, append([]string{"memory", "import", "--out", filepath.Join(t.TempDir(), "m"), testenv.Data(t, "atif", name)}, unboxed(t, archivist(nil))...)...)
 		r.says(t, map[int]string{0: "1 lessons from 1 episodes", 2: "its step_id is 3 and should be 2"}[status])
@@ -179,6 +182,7 @@ func exportedRun(t *testing.T) (out, data string) {
 }
 
 func TestARunExportsAndImportsWithoutItsAdvice(t *testing.T) {
+	t.Parallel()
 	out, data := exportedRun(t)
 	dir := t.TempDir()
 	file, trajectories := filepath.Join(dir, "tau2.json"), filepath.Join(dir, "atif")
@@ -210,6 +214,7 @@ func realPython(t *testing.T, venv string) string {
 }
 
 func TestHarborValidatesOurATIF(t *testing.T) {
+	t.Parallel()
 	python, dir, played := realPython(t, "venv-harbor"), t.TempDir(), t.TempDir()
 	out, _ := exportedRun(t)
 	agentrt(t, 0, "run", "--model", "oracle", "--limit", "2", "--sandbox", anySandbox(t), "--out", played)
@@ -229,6 +234,7 @@ func importedDeploys(t *testing.T) string {
 }
 
 func TestTheOfficialMCPClientUsesMemoryServe(t *testing.T) {
+	t.Parallel()
 	python := realPython(t, "venv-mcp-git")
 	server := process("memory", "serve", importedDeploys(t))
 	client := exec.Command(python, append([]string{"testdata/mcp_client.py"}, server.Args...)...)
@@ -238,6 +244,7 @@ func TestTheOfficialMCPClientUsesMemoryServe(t *testing.T) {
 }
 
 func TestEveryExportOfALicensedMemoryWarns(t *testing.T) {
+	t.Parallel()
 	draft, err := memoryAt(t, importedDeploys(t)).Draft()
 	if err != nil {
 		t.Fatal(err)

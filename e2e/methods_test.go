@@ -153,6 +153,7 @@ func briefly() []string {
 }
 
 func TestEveryMethodDiffersOnlyByItsAdviceAndSeesNoTestData(t *testing.T) {
+	t.Parallel()
 	names := []string{results.Baseline}
 	for _, m := range slices.Concat(wikitrace.Methods(), daedalus.Methods(), baselines.Methods()) {
 		names = append(names, m.Name)

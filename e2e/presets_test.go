@@ -247,6 +247,7 @@ func TestPublishedFiguresNeedThePapersModelAndSuites(t *testing.T) {
 
 // A paper's presets run here with all of their own models, in one folder, so none may clash with another.
 func TestOnePapersPresetsShareAFolderAndShowTheirFigures(t *testing.T) {
+	t.Parallel()
 	testenv.Full(t)
 	t.Parallel()
 	for _, names := range [][]string{
@@ -340,6 +341,7 @@ func TestPresetsOnRealEnvs(t *testing.T) {
 }
 
 func TestPrepingOnAppWorldAsDaedalusPaperSetsItUp(t *testing.T) {
+	t.Parallel()
 	fixture, task := testappworld.New(t), testappworld.Tasks()[2]
 	c := enlist(&troupe{
 		lesson: "Log in first.", ending: agenttest.Call("exec", map[string]string{"code": "apis.supervisor.complete_task()"}),

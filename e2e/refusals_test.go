@@ -28,6 +28,7 @@ func filtering(refuse func(agent.Request) bool) agent.Model {
 }
 
 func TestTasksThatAreAlwaysRefusedHoldNoOthersUp(t *testing.T) {
+	t.Parallel()
 	out, refused := t.TempDir(), map[string]bool{}
 	model := filtering(func(req agent.Request) bool {
 		if task := req.Messages[1].Text; len(refused) < 7 {
@@ -41,6 +42,7 @@ func TestTasksThatAreAlwaysRefusedHoldNoOthersUp(t *testing.T) {
 }
 
 func TestAFewRefusalsDoNotBlockABuildAndManyDo(t *testing.T) {
+	t.Parallel()
 	data := testgames.Small(t)
 	lamp := filtering(func(req agent.Request) bool { return strings.Contains(req.Messages[1].Text, "pen under the desklamp") })
 	agentrt(t, 0, household(data, t.TempDir(), served(t, lamp)...)...).says(t, testgames.LampTrain+" was left out", "5 lessons from 5 episodes")
@@ -53,6 +55,7 @@ func TestAFewRefusalsDoNotBlockABuildAndManyDo(t *testing.T) {
 }
 
 func TestAMistypedModelCanBeCorrected(t *testing.T) {
+	t.Parallel()
 	data, out := testgames.Small(t), t.TempDir()
 	healthy, answered := counted(nil)
 	flags := served(t, agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
@@ -72,6 +75,7 @@ func TestAMistypedModelCanBeCorrected(t *testing.T) {
 }
 
 func TestCallsOfUnknownCostCannotOutrunTheBudget(t *testing.T) {
+	t.Parallel()
 	for _, answer := range []string{"", `{"choices": [{"message": {"content": "Hm."}}]}`} { // broken off; no usage
 		var calls atomic.Int64
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -91,6 +95,7 @@ func TestCallsOfUnknownCostCannotOutrunTheBudget(t *testing.T) {
 }
 
 func TestAFailedClosingQuestionDoesNotCostTheEpisode(t *testing.T) {
+	t.Parallel()
 	var asked atomic.Int64
 	healthy, answered := counted(nil)
 	model := agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
@@ -108,6 +113,7 @@ func TestAFailedClosingQuestionDoesNotCostTheEpisode(t *testing.T) {
 }
 
 func TestAReplyCutOffByItsCapIsNamed(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir()
 	model := agent.ModelFunc(func(context.Context, agent.Request) (agent.Response, error) {
 		return agent.Response{Message: agent.Message{Text: "Let me think"}, Truncated: true}, nil
@@ -119,6 +125,7 @@ func TestAReplyCutOffByItsCapIsNamed(t *testing.T) {
 }
 
 func TestARunUnderNohupOutlivesAHangUp(t *testing.T) {
+	t.Parallel()
 	var cmd atomic.Pointer[exec.Cmd]
 	started := make(chan struct{})
 	model, _ := counted(func(n int64) error {

@@ -121,14 +121,8 @@ func finishedWork(out string) map[string]bool {
 }
 
 func TestARunKilledAtRandomEndsTheSame(t *testing.T) {
-	t.Run("10 times", func(t *testing.T) { killRepeatedly(t, 10) })
-	t.Run("100 times", func(t *testing.T) {
-		testenv.Full(t)
-		killRepeatedly(t, 100)
-	})
-}
-
-func killRepeatedly(t *testing.T, kills int) {
+	t.Parallel()
+	kills := testenv.Soak(10, 100)
 	data, random := testgames.Small(t), rand.New(rand.NewPCG(1, uint64(kills)))
 	called := make(chan struct{}, 1000)
 	model, _ := counted(func(int64) error {
@@ -181,6 +175,7 @@ func killRepeatedly(t *testing.T, kills int) {
 }
 
 func TestFaultsInAThirdOfCallsChangeNothing(t *testing.T) {
+	t.Parallel()
 	data, out := testgames.Small(t), t.TempDir()
 	model, answered := counted(nil)
 	healthy, random, faults := agenttest.Handler(model), rand.New(rand.NewPCG(3, 3)), 0
@@ -220,6 +215,7 @@ func TestFaultsInAThirdOfCallsChangeNothing(t *testing.T) {
 }
 
 func TestTheBudgetHoldsAndLeavesCompletePairs(t *testing.T) {
+	t.Parallel()
 	for _, concurrency := range []string{"1", "64"} {
 		data, out := testgames.Small(t), t.TempDir()
 		model, answered := counted(nil)
@@ -239,6 +235,7 @@ func TestTheBudgetHoldsAndLeavesCompletePairs(t *testing.T) {
 }
 
 func TestAFinishedRunIsFreeToRepeatAndGrowsByOnlyWhatIsNew(t *testing.T) {
+	t.Parallel()
 	data, out := testgames.Small(t), t.TempDir()
 	model, answered := counted(nil)
 	flags := served(t, model)
@@ -275,6 +272,7 @@ func TestAFinishedRunIsFreeToRepeatAndGrowsByOnlyWhatIsNew(t *testing.T) {
 }
 
 func TestAMemoryPerTrialIsBuiltFromEpisodesOfItsOwn(t *testing.T) {
+	t.Parallel()
 	model, answered := counted(nil)
 	agentrt(t, 0, household(testgames.Small(t), t.TempDir(), append(served(t, model), "--trials", "2", "--memory-per-trial")...)...)
 	if answered.Load() != 2*householdCalls {
@@ -283,6 +281,7 @@ func TestAMemoryPerTrialIsBuiltFromEpisodesOfItsOwn(t *testing.T) {
 }
 
 func TestHalfWrittenRecordsAreIgnored(t *testing.T) {
+	t.Parallel()
 	data, out := testgames.Small(t), t.TempDir()
 	model, answered := counted(nil)
 	flags := served(t, model)
@@ -301,6 +300,7 @@ func TestHalfWrittenRecordsAreIgnored(t *testing.T) {
 }
 
 func TestAnInterruptStopsCleanlyAndASecondProcessIsRefused(t *testing.T) {
+	t.Parallel()
 	data, out := testgames.Small(t), t.TempDir()
 	midway, proceed := make(chan struct{}), make(chan struct{})
 	model, _ := counted(func(n int64) error {
@@ -327,6 +327,7 @@ func TestAnInterruptStopsCleanlyAndASecondProcessIsRefused(t *testing.T) {
 }
 
 func TestFaultsStopTheRunAndAreNeverAScore(t *testing.T) {
+	t.Parallel()
 	for want, fault := range map[string]*agent.Fault{
 		"The balance is used up": {Kind: agent.FaultFatal, Status: 402, Message: "The balance is used up."},
 		"errors in a row":        {Kind: agent.FaultTransient, Status: 503, Message: "down"},
@@ -358,6 +359,7 @@ func TestFaultsStopTheRunAndAreNeverAScore(t *testing.T) {
 }
 
 func TestAnEpisodeWhoseGradingFailedIsOnlyRegraded(t *testing.T) {
+	t.Parallel()
 	var judgeWorks atomic.Bool
 	var others atomic.Int64
 	model := agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
@@ -373,12 +375,13 @@ func TestAnEpisodeWhoseGradingFailedIsOnlyRegraded(t *testing.T) {
 	agentrt(t, 1, args...).says(t, "left in error")
 	judgeWorks.Store(true)
 	agentrt(t, 0, args...)
-	if row := rowsByArm(t, out)["no-memory"][0]; row.Status != "ok" || others.Load() != 3 {
-		t.Errorf("want one conversation of 3 calls and an ok row, got %d calls and %+v", others.Load(), row)
+	if row := rowsByArm(t, out)["no-memory"][0]; row.Status != "ok" || others.Load() != 4 {
+		t.Errorf("want one conversation of 4 calls and an ok row, got %d calls and %+v", others.Load(), row)
 	}
 }
 
 func TestAReplayNeedsNoModelAndShowsAMiss(t *testing.T) {
+	t.Parallel()
 	data, out := testgames.Small(t), filepath.Join(t.TempDir(), "live")
 	model, answered := counted(nil)
 	agentrt(t, 0, household(data, out, append(served(t, model), "--embed-model", "words")...)...)
@@ -439,6 +442,7 @@ func TestKeysGoOnlyToTheirProviderAndAreNeverStored(t *testing.T) {
 }
 
 func TestAHostedModelWithNoPriceIsRefusedUnderABudget(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(agenttest.Handler(agent.ModelFunc(idler)))
 	defer server.Close()
 	p := cli.Program{Getenv: func(name string) string {

@@ -29,6 +29,7 @@ func greeter(req agent.Request) agent.Response {
 }
 
 func TestSolveShowsLearnsAndApplies(t *testing.T) {
+	t.Parallel()
 	dir, model := t.TempDir(), archivist(greeter)
 	file, notes := putText(t, dir, "greeting", "hi\n"), filepath.Join(dir, "notes")
 	putText(t, dir, ".env", "OPENAI_API_KEY=x\n")
@@ -60,6 +61,7 @@ func TestSolveShowsLearnsAndApplies(t *testing.T) {
 }
 
 func TestSolveWithNoCheckIsGradedOnlyToLearn(t *testing.T) {
+	t.Parallel()
 	dir, out := t.TempDir(), t.TempDir()
 	command := slices.Concat([]string{"solve", "Greet.", "--workspace", dir, "--out", out}, served(t, archivist(greeter)))
 	if report := agentrt(t, 0, append(command, "--json")...).stdout; gjson.Get(report, "success").Type != gjson.Null || gjson.Get(report, "files.0").Str != "greeting" {

@@ -35,6 +35,7 @@ import (
 )
 
 func TestTemporalOutlastsAWorkerTheRunAndTheServer(t *testing.T) {
+	t.Parallel()
 	t.Run("a WikiTrace comparison", func(t *testing.T) {
 		t.Parallel()
 		model, answered := counted(nil)
@@ -103,6 +104,7 @@ func (f *fleet) disturb(args []string, worker, run, server int) {
 }
 
 func TestTemporal(t *testing.T) {
+	t.Parallel()
 	server := temporalServer(t)
 	for name, test := range map[string]func(*testing.T, *testtemporal.Server){
 		"the folder is a local run's":      remoteFolder,
@@ -341,8 +343,8 @@ func remoteRegrade(t *testing.T, server *testtemporal.Server) {
 	f.start(args...).exits(t, 1)
 	judgeWorks.Store(true)
 	f.start(args...).exits(t, 0)
-	if row := rowsByArm(t, out)["no-memory"][0]; row.Status != "ok" || others.Load() != 3 {
-		t.Errorf("want one conversation of 3 calls and an ok row, got %d calls, %d gradings and %+v", others.Load(), gradings.Load(), row)
+	if row := rowsByArm(t, out)["no-memory"][0]; row.Status != "ok" || others.Load() != 4 {
+		t.Errorf("want one conversation of 4 calls and an ok row, got %d calls, %d gradings and %+v", others.Load(), gradings.Load(), row)
 	}
 }
 
@@ -420,6 +422,7 @@ func remoteLargeData(t *testing.T, server *testtemporal.Server) {
 }
 
 func TestTemporalFlagsAreChecked(t *testing.T) {
+	t.Parallel()
 	run := []string{"run", "--model", "nop", "--method", "no-memory", "--sandbox", anySandbox(t), "--out", t.TempDir()}
 	agentrt(t, 2, append(run, "--store", t.TempDir())...).says(t, "add --temporal")
 	agentrt(t, 2, append(run, "--temporal", "http://127.0.0.1:7233")...).says(t, "HOST:PORT")

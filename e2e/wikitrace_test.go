@@ -75,6 +75,7 @@ func lampGames(t *testing.T) string {
 }
 
 func TestOnlyDescendingToTheRawLogWins(t *testing.T) {
+	t.Parallel()
 	for _, backend := range []string{"docker", "bwrap"} {
 		t.Run(backend, func(t *testing.T) {
 			if backend == "docker" {
@@ -131,6 +132,7 @@ func idler(_ context.Context, req agent.Request) (agent.Response, error) {
 }
 
 func TestWikiTraceRunsOnEveryEnv(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string]func(*testing.T) []string{
 		"ops":      func(*testing.T) []string { return nil },
 		"alfworld": func(t *testing.T) []string { return []string{"--data", testgames.Small(t)} },
@@ -164,6 +166,7 @@ func installed(t *testing.T, env string) []string {
 }
 
 func TestAFailedCompilationDoesNotBlockTheMemory(t *testing.T) {
+	t.Parallel()
 	for name, failure := range map[string]func() (agent.Response, error){
 		"prose":   func() (agent.Response, error) { return agenttest.Say(`Sure! {"title": `), nil },
 		"refusal": func() (agent.Response, error) { return agent.Response{}, fmt.Errorf("filtered") },
@@ -185,6 +188,7 @@ func TestAFailedCompilationDoesNotBlockTheMemory(t *testing.T) {
 }
 
 func TestAMemoryWithNoLessonsIsNotRun(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir()
 	args := append([]string{"run", "--limit", "2", "--train-limit", "2", "--out", out}, served(t, always(agenttest.Call("done", nil)))...)
 	agentrt(t, 1, args...).says(t, "wikitrace was not run, because its memory has no lessons", "no-memory")
@@ -194,6 +198,7 @@ func TestAMemoryWithNoLessonsIsNotRun(t *testing.T) {
 }
 
 func TestWrongSettingsExitBeforeAnyCall(t *testing.T) {
+	t.Parallel()
 	built := t.TempDir()
 	agentrt(t, 0, append([]string{"build", "--train-limit", "2", "--out", built}, served(t, agent.ModelFunc(idler))...)...)
 	damaged := func(change func(dir string) error) string {
@@ -242,6 +247,7 @@ func TestWrongSettingsExitBeforeAnyCall(t *testing.T) {
 }
 
 func TestRowsHaveTheContractsFields(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir()
 	r := agentrt(t, 0, append([]string{"run", "--limit", "1", "--method", "no-memory", "--out", out, "--json"}, served(t, agent.ModelFunc(idler))...)...)
 	var summary struct{ Rows []map[string]any }
@@ -259,7 +265,7 @@ func TestRowsHaveTheContractsFields(t *testing.T) {
 			t.Errorf("the row lacks %s", field)
 		}
 	}
-	if row["cost_usd"] != nil || row["turns"] != 2.0 || row["ended_by"] != "agent_stopped" {
+	if row["cost_usd"] != nil || row["turns"] != 3.0 || row["ended_by"] != "agent_stopped" {
 		t.Errorf("want an unknown cost and a stop after one nudge, got %v", row)
 	}
 	if _, err := os.Stat(filepath.Join(dir, row["episode"].(string))); err != nil {

@@ -19,6 +19,15 @@ func Full(t testing.TB) {
 	}
 }
 
+// Soak returns quick, or long if AGENTRT_SOAK is set. It sizes a seeded test whose long form is the
+// same check on more cases, and which `make soak` runs.
+func Soak[T any](quick, long T) T {
+	if os.Getenv("AGENTRT_SOAK") != "" {
+		return long
+	}
+	return quick
+}
+
 // Missing ends a test because the machine lacks something.
 func Missing(t testing.TB, why string) {
 	t.Helper()
