@@ -7,7 +7,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 )
 
-// A Checker is an Env whose tasks can be faulty one by one.
+// A Checker is an Env in which single tasks can be faulty, and which can check them before a run.
 type Checker interface {
 	// Check is called with the chosen tasks before any money is spent. It prepares what they need
 	// and names the first one that cannot be played.
@@ -27,10 +27,10 @@ type Drafter interface {
 	// DraftForm returns the JSON Schema of a drafted task, with the env's rules for writing one as
 	// its Description.
 	DraftForm(host Host) (agent.ToolSpec, error)
-	// Validate turns a draft for a practice world into a Task with an Instruction and Conditions.
-	// A draft that will not do gives a rejection, worded for its author; an error is our own fault.
-	// It is also the only check that the draft can be solved.
-	// Keys that the form does not name are ignored.
+	// Validate turns a draft for a practice world into a Task with an Instruction and Conditions. For an
+	// unacceptable draft it returns a rejection, worded for the draft's author. An error means that the env
+	// itself failed. Nothing else checks that the draft can be solved. Keys that the form does not name are
+	// ignored.
 	Validate(ctx context.Context, world Task, draft json.RawMessage) (task Task, rejection string, err error)
 }
 
@@ -46,7 +46,7 @@ type Customer interface {
 	Reply(ctx context.Context, text string) (agent.Result, error)
 }
 
-// A Referee is a World whose rules reach past single calls.
+// A Referee is a World with rules that apply to a whole reply, or to calls of unknown tools.
 type Referee interface {
 	// AfterCalls runs when all calls of one reply are done, including calls to tools that are not
 	// the world's, and may name a reason to stop.

@@ -21,7 +21,7 @@ type Definition struct {
 	Open func(ctx context.Context, task Task, host Host) (Scene, error)
 }
 
-// A Scene is one world of a [Definition]. Its state lives in its functions' closures.
+// A Scene is one world of a [Definition]. Its functions keep the world's state in their closures.
 type Scene struct {
 	Brief
 	// Success is asked once, after the agent has stopped. An error means that no grade could be given.

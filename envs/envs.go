@@ -98,7 +98,7 @@ type Task struct {
 // Exploring reports whether t opens a practice world with no goal.
 func (t Task) Exploring() bool { return t.Context != "" && t.Instruction == "" }
 
-// Host is what a world may borrow.
+// Host holds what the harness provides to a world.
 type Host struct {
 	// Backend starts sandboxes of the world's own, apart from the agent's shell.
 	Backend sandbox.Backend

@@ -175,8 +175,10 @@ var (
 	utilityCall = regexp.MustCompile(`\btools/(?:actions|turn)\b(?:\s+["']?(step-\d+))?`)
 )
 
-// Opened returns what a call asked to read in a memory, as paths inside it ("." for the whole), or
-// nothing if the call is not a descent. A shell command is judged by the paths that it names.
+// Opened returns the paths inside a memory that a call asked to read ("." for the whole memory), or nothing if
+// the call does not read the memory. A shell command is judged by the paths that it names.
+//
+// Deprecated: Only agentrt needs it. Each row of results says whether the agent read the memory.
 func Opened(call agent.Call) []string {
 	var args struct{ Command, Path, Step string }
 	if call.Name != "bash" && call.Name != "read" && !strings.HasPrefix(call.Name, "memory_") || json.Unmarshal([]byte(call.Arguments), &args) != nil {

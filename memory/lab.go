@@ -31,11 +31,11 @@ type Lab struct {
 	Report func(status string)
 }
 
-// A Journal does work once. Work is named by a key and its input: asking again for the same of
-// both, in this run or a later one and from any builder, returns the stored answer for free. A key
-// is a slash-separated path that tells people what the work was, and tells apart work that has the
-// same input, such as repeated attempts. A Journal is safe for concurrent use, and limits how much
-// runs at once.
+// A Journal does each piece of work only once. Work is identified by a key and its input. Asking again with
+// the same key and input, in this run or a later one and from any builder, returns the stored answer at no
+// cost. A key is a slash-separated path that tells people what the work was, and tells apart work that has the
+// same input, such as repeated attempts. A Journal is safe for concurrent use, and limits how much runs at
+// once.
 //
 // An error means that no answer could be had, after retries. It is never the agent's failure.
 type Journal interface {
@@ -49,7 +49,7 @@ type Journal interface {
 // An Attempt is only data, so that it can be sent to a worker.
 type Attempt struct {
 	Task envs.Task `json:"task"`
-	// Advice ends the agent's system prompt.
+	// Advice is appended to the agent's system prompt.
 	Advice string `json:"advice,omitempty"`
 
 	// Memory, if not nil, reaches the agent through the advisor of the method named Method, with
@@ -65,7 +65,7 @@ type Attempt struct {
 	Judges int `json:"judges,omitempty"`
 }
 
-// A Kit is what journaled work may use.
+// A Kit holds the models and other resources that journaled work may use.
 type Kit struct {
 	Models Models
 	// Stage opens worlds. The work closes what it opens.
@@ -90,9 +90,9 @@ func Do[T any](ctx context.Context, j Journal, key string, input any, work func(
 	return result, err
 }
 
-// Wave runs work for 0 to n-1 side by side, and returns the results in that order, so that a build
-// is the same at any concurrency. It lets all of them end, as each is paid for, and then returns the
-// first error, beside the results of those that had none.
+// Wave runs work for 0 to n-1 concurrently, and returns the results in that order, so that a build is the same
+// at any concurrency. It waits for all of them even after an error, because each is being paid for. It then
+// returns the first error, together with the results of those that succeeded.
 func Wave[T any](n int, work func(i int) (T, error)) ([]T, error) {
 	results, errs := make([]T, n), make([]error, n)
 	var wg sync.WaitGroup

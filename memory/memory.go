@@ -1,9 +1,10 @@
-// Package memory is the folder format that every method shares, and the seams that a method fills.
+// Package memory defines the folder format that every method shares, and the interfaces that a method
+// implements.
 //
-// A [Memory] is a frozen folder of lessons, each linked to the episodes that it came from. [Open]
-// reads one, and a [Draft] becomes one when it is saved. A [Method] has a [Builder], which makes a
-// Draft in a [Lab], and an [Advisor], which turns a Memory into [Advice] for one task. Advice needs
-// no harness and no sandbox, so it serves any agent loop.
+// A [Memory] is a frozen folder of lessons, each linked to the episodes that it came from. [Open] reads one,
+// and a [Draft] becomes one when it is saved. A [Method] has a [Builder], which makes a Draft in a [Lab], and
+// an [Advisor], which turns a Memory into [Advice] for one task. Advice needs no harness and no sandbox, so it
+// serves any agent loop.
 package memory
 
 import (
@@ -63,12 +64,12 @@ type Lesson struct {
 	Topic string `json:"topic,omitempty"`         // a task type, or a heading of the method's own
 	// Evidence holds the ids of the episodes that it came from.
 	Evidence []string `json:"evidence,omitempty"`
-	// Meta is the method's own.
+	// Meta holds data that only the method itself interprets.
 	Meta map[string]string `json:"meta,omitempty"`
 }
 
-// An Episode is one attempt at one task, with only what a memory may hold: nothing of the answer or
-// the grader but whether it succeeded.
+// An Episode is one attempt at one task. It has only what a memory may hold: it says whether the attempt
+// succeeded, and nothing else about the answer or the grader.
 type Episode struct {
 	ID     string            `json:"id,omitempty"` // step-NNNN, given by [Draft.Add]
 	Task   string            `json:"task"`         // the task's id

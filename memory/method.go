@@ -132,7 +132,7 @@ func (m Models) For(role string) agent.Model {
 
 // Advice is the only way in which one method's episodes differ from another's.
 type Advice struct {
-	// System ends the system prompt.
+	// System is appended to the system prompt.
 	System string `json:"system,omitempty"`
 	// Before and After surround the task in the first user message. What is the same for every task
 	// belongs in System or Before, where providers can cache it.

@@ -92,8 +92,8 @@ func open(dir string) (m *Memory, err error) {
 	return m, verify(dir, sums)
 }
 
-// verify checks that the folder holds the listed files and, where an agent would look, no others.
-// Hidden files and files at the top, such as a README, are the owner's.
+// verify checks that the folder holds the listed files, and no others where an agent would look. It ignores
+// hidden files and extra files at the top level, such as a README.
 func verify(dir string, sums map[string]string) error {
 	buffer := make([]byte, 64<<10)
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {

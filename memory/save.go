@@ -143,7 +143,7 @@ func (d *Draft) files() (map[string][]byte, error) {
 		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(files[name]), name)
 	}
 	files[sumsFile] = sums.Bytes()
-	files[".gitattributes"] = []byte("* -text\n") // converted line ends would change the digests
+	files[".gitattributes"] = []byte("* -text\n") // if Git converted the line endings, the digests would change
 	if manifest.Digest, err = digest(manifest.Origin, sums.Bytes()); err != nil {
 		return nil, err
 	}

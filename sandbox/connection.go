@@ -63,8 +63,8 @@ func dial(start func(command []string, stderr io.Writer) (Process, error)) (*con
 	return l, nil
 }
 
-// send queues a request, behind spaces that the supervisor can afford to lose.
-// A supervisor that lets the queue fill is about to be given up on.
+// send queues a request. It puts spaces before it, so that nothing is lost if the supervisor misses the first
+// bytes. If the queue is full, the supervisor is stuck and will soon be declared dead.
 func (l *connection) send(request string) {
 	select {
 	case l.requests <- "    " + request:
@@ -73,8 +73,8 @@ func (l *connection) send(request string) {
 	}
 }
 
-// evaluate has a child of the supervisor evaluate code. When ctx ends or timeout passes, the child
-// and its descendants are killed. An error means that the link is broken, and its process closed.
+// evaluate has a child of the supervisor evaluate code. When ctx ends or timeout passes, the child and its
+// descendants are killed. An error means that the connection is broken, and its process closed.
 func (l *connection) evaluate(ctx context.Context, code string, timeout time.Duration, stdout, stderr io.Writer) (trailer, error) {
 	mark, tag := rand.Text(), 1e9+mathrand.IntN(1e9)
 	return l.exchange(ctx, mark, fmt.Sprintf("run %s %d %d\n%s", mark, tag, len(code), code), timeout, stdout, stderr)
@@ -97,7 +97,8 @@ func (l *connection) exchange(ctx context.Context, mark, request string, timeout
 	defer cancel()
 	begun, ticker := time.Now(), time.NewTimer(firstTick)
 	defer ticker.Stop()
-	// Patience is counted in ticks, so that a host that was suspended does not blame the sandbox.
+	// The grace period is counted in ticks, so that time for which the host was suspended does not count
+	// against the sandbox.
 	expired, overdue, nudge := ctx.Done(), time.Duration(0), "tick\n"
 	for outDone != nil || errDone != nil {
 		select {

@@ -61,8 +61,8 @@ func newShell(spec Spec, start func(context.Context) (*connection, error)) *Shel
 	return s
 }
 
-// A Command is a bash script. Each runs in a new bash, with empty input. What it leaves running
-// lives on, but is no longer heard.
+// A Command is a bash script. Each runs in a new bash, with empty input. Processes that it leaves running
+// continue, but their output is discarded.
 type Command struct {
 	Script  string        // at most 16 MiB
 	Timeout time.Duration // zero means 90 seconds
@@ -120,7 +120,7 @@ func (c Command) code() (string, error) {
 // Run runs a command. A failed command is a Result; an error means that the sandbox failed, or that
 // ctx ended, which kills the command and leaves the sandbox usable.
 func (s *Shell) Run(ctx context.Context, cmd Command) (Result, error) {
-	// A model can write either of these, so they are its failures and not ours.
+	// A model can write either of these, so they are reported as a failed command and not as an error.
 	if strings.Contains(cmd.Script, "\x00") {
 		return Result{Status: 126, Stderr: "bash: a script cannot hold a NUL byte\n"}, nil
 	} else if len(cmd.Script) > maxScript {
@@ -216,7 +216,7 @@ func (s *Shell) Close() error {
 	if l != nil {
 		errs = append(errs, l.process.Close())
 	} else {
-		// A start in progress has been cancelled, and cleans up before it gives back the turn.
+		// A start in progress has been cancelled, and cleans up before it releases the lock.
 		s.turn <- struct{}{}
 		<-s.turn
 	}
@@ -255,7 +255,7 @@ func (s *Shell) ready(ctx context.Context) error {
 			return fmt.Errorf("starting the sandbox: %w", err)
 		}
 	}
-	// Seeds stay listed until they are in, so that no command ever sees half of them.
+	// Seeded files stay listed until all are copied, so that no command ever sees only some of them.
 	for {
 		s.mu.Lock()
 		seeds := s.seeds

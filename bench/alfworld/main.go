@@ -29,7 +29,7 @@ import (
 const (
 	targetRatio = 500
 	targetBytes = 2e6
-	rounds      = 20 // of ours, which is too quick to time once
+	rounds      = 20 // how often our side is repeated, because one run is too quick to time
 )
 
 var (
@@ -157,7 +157,7 @@ func peer(ctx context.Context, scripts []script) (m measurement, err error) {
 	request, _ := json.Marshal(scripts) // only text
 	python := exec.CommandContext(ctx, filepath.Join(strings.TrimSpace(string(venv)), "bin", "python"), "bench/alfworld/peer.py")
 	python.Stdin, python.Stderr = bytes.NewReader(request), os.Stderr
-	python.Env = append(os.Environ(), "ALFWORLD_DATA="+os.TempDir()) // or importing it makes a folder in the user's cache
+	python.Env = append(os.Environ(), "ALFWORLD_DATA="+os.TempDir()) // otherwise, importing the peer makes a folder in the user's cache
 	reply, err := python.Output()
 	if err != nil {
 		return m, fmt.Errorf("running the peer: %w", err)

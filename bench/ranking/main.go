@@ -132,7 +132,7 @@ func plainBM25(texts []text) func(text) []text {
 	}
 }
 
-// share is how many of the first n places hold a text of q's type.
+// share returns the fraction of the first n results that have the same type as q.
 func share(ranked []text, q text, n int) float64 {
 	same := 0
 	for _, t := range ranked[:min(len(ranked), n)] {

@@ -28,7 +28,7 @@ import (
 const (
 	targetRatio = 50
 	queries     = 20
-	rounds      = 20 // of ours, which is too quick to time once
+	rounds      = 20 // how often our side is repeated, because one run is too quick to time
 )
 
 type measurement struct {

@@ -108,7 +108,8 @@ func run(ctx context.Context, withPeers bool) error {
 	return flood(ctx, inDocker)
 }
 
-// measure takes the ways in turn, so that a busy moment falls on all of them. The first round warms up.
+// measure runs the variants in turn, so that load on the machine affects them all alike. The first round only
+// warms up.
 func measure(variants []*variant) error {
 	for round := range rounds + 1 {
 		for _, w := range variants {

@@ -95,7 +95,7 @@ func (a *app) analyze(c *cli.Context) error {
 	return formats[format](a.Stdout, analysis)
 }
 
-// checkExports refuses to write over results, which is what a slip in the arguments' order would ask for.
+// checkExports refuses to overwrite results, which arguments in the wrong order would otherwise do.
 func checkExports(c *cli.Context) error {
 	html := c.String("html")
 	if info, err := os.Stat(html); err == nil && (!info.Mode().IsRegular() || !strings.HasPrefix(strings.ToLower(filepath.Ext(html)), ".htm")) {

@@ -9,8 +9,8 @@ import (
 	"github.com/agentrt-go/agentrt/internal/input"
 )
 
-// arrange moves a command's flags before its arguments, where the parser would otherwise take them
-// for arguments in silence, and refuses a command or flag that does not exist.
+// arrange moves a command's flags before its arguments, because the parser would otherwise silently treat them
+// as arguments. It refuses a command or flag that does not exist.
 func arrange(commands []*cli.Command, args []string) ([]string, error) {
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return args, nil

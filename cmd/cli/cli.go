@@ -1,6 +1,6 @@
-// Package cli is the agentrt command: flags in, library calls, output. It is the only package that
-// knows every env, method and back end. A program of your own gets every command, with its own envs
-// and methods added, by calling [Main].
+// Package cli is the agentrt command. It reads flags, calls the library and prints the results. It is the only
+// package that knows every env, method and back end. A program of your own gets every command, with its own
+// envs and methods added, by calling [Main].
 package cli
 
 import (
@@ -55,7 +55,7 @@ func Main(p Program) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves must not kill a paid run
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed output pipe must not kill a run that is being paid for
 	os.Exit(p.Run(ctx, os.Args[1:]))
 }
 

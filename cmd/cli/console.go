@@ -34,7 +34,8 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// Write makes room on the live line. Logs are best effort: their failure is no reason to stop.
+// Write clears the live line and then writes. It ignores errors, because a failure to log should not stop a
+// run.
 func (c *console) Write(text []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -58,7 +59,7 @@ func (c *console) clear() {
 	c.bar, c.stage = nil, ""
 }
 
-// waiting reports a retry, but not each of a storm of them.
+// waiting reports a retry. When there are many in a short time, it reports only some.
 func (c *console) waiting(err error, wait time.Duration) {
 	c.mu.Lock()
 	quiet := time.Since(c.lastWait) < 5*time.Second
@@ -109,7 +110,7 @@ func (c *console) progress(p harness.Progress) {
 	_ = c.bar.Set(p.Done)
 }
 
-// printable keeps text from steering a terminal.
+// printable removes the effect of control characters, so that text cannot send commands to a terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {

@@ -34,7 +34,7 @@ func (a *app) agreementCommand() *cli.Command {
 	}
 }
 
-// A regrading is one arm's episodes that a verifier graded, and how a judge agrees with it.
+// A regrading holds one arm's episodes that a verifier graded, and how well a judge agrees with those grades.
 type regrading struct {
 	Env      string `json:"env"`
 	Suite    string `json:"suite"`

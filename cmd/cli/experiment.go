@@ -28,7 +28,7 @@ var presets embed.FS
 // commandFile, in a run folder, holds the settings of its latest run, so that --replay needs no others.
 const commandFile = "command.json"
 
-// A setup is what a command's flags, config and preset come to.
+// A setup is the result of combining a command's flags, config and preset.
 type setup struct {
 	rt         *harness.Runtime
 	experiment harness.Experiment

@@ -24,7 +24,7 @@ type layer struct {
 type draft struct {
 	harness.Comparison
 	rt *harness.Runtime
-	// fromPreset holds the roles whose model is a preset's choice, which gives way more readily.
+	// fromPreset holds the roles whose model was chosen by a preset, and so is more readily replaced.
 	fromPreset map[string]bool
 	presetArms bool
 	// presetEffort is the agent's effort before any stronger layer changed it, or nil with no preset.
@@ -32,7 +32,7 @@ type draft struct {
 	tunings      []tuning
 	baseURL      string
 	prices       []string
-	later        []layer // whose settings for arms wait until the arms are known
+	later        []layer // the layers whose settings for arms are applied once the arms are known
 }
 
 // compose turns layers into comparisons. The strongest layer with a list of comparisons gives the
@@ -116,7 +116,7 @@ func narrow(rt *harness.Runtime, stacks [][]layer, strong int) ([][]layer, error
 	if kept, _ := keep(func(s settings) string { return s.Suite }); len(kept) > 0 {
 		return kept, nil
 	}
-	return stacks[:1], nil // the user's own suite, with the env's first comparison as its model
+	return stacks[:1], nil // the user named a suite of their own, so the env's first comparison is the template
 }
 
 func (d *draft) applyAll(stack []layer, defaultModel func() (string, error)) error {

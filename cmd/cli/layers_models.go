@@ -98,7 +98,7 @@ func (d *draft) narrowToModel(name string) {
 		return
 	}
 	d.keepArms(using(name))
-	for i, a := range d.Arms { // a memory that is only lent is still built by the model that the preset chose
+	for i, a := range d.Arms { // a memory that other arms only borrow is still built by the model that the preset chose
 		if a.Untested && a.Models[memory.RoleAgent].Name == "" {
 			d.Arms[i].Models = map[string]harness.Model{memory.RoleAgent: shared}
 			maps.Copy(d.Arms[i].Models, a.Models)
@@ -132,8 +132,8 @@ func (d *draft) perRole(l layer, setting string, values words, isSet func(harnes
 	return nil
 }
 
-// tuneArms gives each tuning to the arms that have their own model in its role. Hosts serve one
-// model, so they reach no other, and a memory that is only lent is built as its arm says.
+// tuneArms applies each tuning to the arms that have their own model in its role. A list of hosts applies only
+// to the model that it was given for. An arm that only builds a memory for other arms keeps its own settings.
 func (d *draft) tuneArms() {
 	for i, a := range d.Arms {
 		if a.Untested {

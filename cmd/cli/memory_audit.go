@@ -116,7 +116,7 @@ func (a *app) audit(c *cli.Context) error {
 	return cmp.Or(err, a.printf("%s%s", describeAudit(s.Memory, report), describeBill(done.Bill)))
 }
 
-// affordable is how many episodes the rest of the budget is likely to buy.
+// affordable returns how many episodes the rest of the budget is likely to pay for.
 func affordable(one harness.Estimate) int {
 	each := math.Sqrt(one.Cost.Low * one.Cost.High)
 	if one.Budget == nil || each == 0 {

@@ -43,7 +43,7 @@ func flagsWithout(flags []cli.Flag, names ...string) []cli.Flag {
 	return slices.DeleteFunc(flags, func(f cli.Flag) bool { return slices.Contains(names, f.Names()[0]) })
 }
 
-// imported is what an import came to.
+// imported is the summary of an import.
 type imported struct {
 	Path     string `json:"path"` // empty for a dry run
 	Digest   string `json:"digest"`
@@ -158,7 +158,7 @@ func (a *app) readLogs(c *cli.Context) (found *logs.Found, err error) {
 	unused := labels.Apply(found.Records)
 	if len(unused) > 0 && len(unused) == len(labels) && len(found.Records) > 0 {
 		names := slices.DeleteFunc(slices.Clone(found.Records[0].Names), func(name string) bool { return name == "" })
-		return nil, input.Errorf("no id in %s names a conversation: it has %.80q, and the first conversation answers to any of %.200q", file, unused[0], names)
+		return nil, input.Errorf("no id in %s names a conversation: it has %.80q, and the first conversation can be named by any of %.200q", file, unused[0], names)
 	} else if len(unused) > 0 {
 		a.log.say("warning: %d ids in %s name no conversation, such as %.80q", len(unused), file, unused[0])
 	}

@@ -139,7 +139,7 @@ func (a *app) pullCommand() *cli.Command {
 				return err
 			}
 			if a.warnOfLicences(m); published != m.Digest {
-				a.log.say("warning: its pages were not what this agentrt makes of its lessons and logs, so they were made again, in a child of %s", published)
+				a.log.say("warning: its pages differed from those that this agentrt renders from its lessons and logs, so they were rendered again. The result is a new version of %s", published)
 			}
 			return a.printf("%s: ok: %d lessons, %d episodes, digest %s\n", shortPath(m.Dir), len(m.Lessons), len(m.Episodes), m.Digest)
 		},

@@ -73,7 +73,8 @@ func (a *app) setUpStudy(c *cli.Context) (*study, error) {
 	return &study{s, subject}, nil
 }
 
-// plainMethod names the method that shows m's lessons as its builder meant, but without descent.
+// plainMethod names the method that shows m's lessons as its builder intended, but does not let the agent read
+// their evidence.
 func plainMethod(rt *harness.Runtime, m *memory.Memory) string {
 	if method, err := rt.Method(m.Builder); err == nil && method.Advisor != nil && !mounts(method.Advisor, m) {
 		return method.Name
@@ -121,7 +122,7 @@ func (s *study) estimateOne(ctx context.Context) (harness.Estimate, error) {
 		c.Suite = cmp.Or(c.TrainSuite, kind.Info.Train)
 	}
 	c.Arms, c.Limit, c.Trials, c.Trial, c.AllowSeen = slices.Clone(c.Arms), 1, 1, nil, true
-	c.Arms[0].Label = c.Arms[0].Method + " (studied)" // so that no finished episode of a run is taken off
+	c.Arms[0].Label = c.Arms[0].Method + " (studied)" // so that the estimate does not subtract episodes that a run has already finished
 	e.Comparisons = []harness.Comparison{c}
 	estimate, err := s.rt.Estimate(ctx, e, false)
 	if err == nil && len(estimate.Lines) == 0 {

@@ -116,7 +116,7 @@ func (p *player) play(ctx context.Context) error {
 	return p.grade(ctx)
 }
 
-// lines reads standard input apart, so that an interrupt need not wait for a line.
+// lines reads standard input in its own goroutine, so that an interrupt need not wait for a line.
 func (p *player) lines(ctx context.Context) (<-chan string, *error) {
 	lines, failure := make(chan string), new(error)
 	go func() {

@@ -97,12 +97,12 @@ func (a *app) warnOfUnreplayed(dir string, replayed []results.Trial) {
 	}
 }
 
-// explain says how to go on from a budget that was reached.
+// explain adds to a budget error the advice on how to continue.
 func (s *setup) explain(err error, bill harness.Bill) error {
 	if !errors.Is(err, memory.ErrBudget) {
 		return err
 	}
-	return fmt.Errorf("%w\n%s of $%g is spent, and the rest cannot cover another call beside any whose cost is unknown. Nothing is lost: repeat the command with a larger --budget to go on",
+	return fmt.Errorf("%w\n%s of $%g is spent, and the rest is too little for another call, after allowing for any calls whose cost is unknown. Nothing is lost: repeat the command with a larger --budget to go on",
 		err, dollars(&bill.Spent), *cmp.Or(s.experiment.Budget, new(10.0)))
 }
 

@@ -130,7 +130,7 @@ func (a *app) backend(ctx context.Context, name, image string) (sandbox.Backend,
 	}
 	noDocker := engine.Ping(ctx)
 	if image != "" || noDocker == nil && engine.Image() != docker.DefaultImage {
-		return engine, nil // the user asked for an image, so its absence is theirs to hear of
+		return engine, nil // the user asked for an image, so they must be told that it is missing
 	}
 	if noDocker == nil {
 		if _, noDocker = engine.Check(ctx, sandbox.Spec{}); noDocker == nil {

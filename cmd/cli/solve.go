@@ -68,7 +68,8 @@ func (a *app) solve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// The memory counts by its name, so that the version that --learn adds does not make it another job.
+	// The job is identified by the memory's name and not its digest, so that it stays the same job after
+	// --learn adds a version.
 	job := workspace.Job{Workspace: w, Task: task, Check: c.String("check"), CheckTimeout: c.Duration("check-timeout")}
 	key := shortDigest([]any{task, w.Digest(), job.Check, job.CheckTimeout, arm.Memory, c.StringSlice("method"), arm.Advise,
 		given.Models[memory.RoleAgent].Model, given.Limits, given.Prompts, c.String("sandbox"), c.String("image")})

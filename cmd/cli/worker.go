@@ -47,7 +47,7 @@ func (a *app) distribute(c *cli.Context, s *setup) (done func(), err error) {
 		return func() {}, nil
 	}
 	if s.experiment.Replay != nil {
-		return nil, input.Errorf("a replay runs where its recording is: leave out --temporal")
+		return nil, input.Errorf("a replay must run on the machine that has its recording: leave out --temporal")
 	}
 	if _, err := s.rt.Backend.Check(c.Context, sandbox.Spec{}); err != nil {
 		absent := workersSandbox{sandbox.Info{Backend: "bwrap"}, err}
@@ -64,7 +64,7 @@ func (a *app) distribute(c *cli.Context, s *setup) (done func(), err error) {
 	return cluster.Close, nil
 }
 
-// A workersSandbox is one that the workers must have, and that this machine lacks.
+// A workersSandbox stands for a back end that the workers must have, and that this machine lacks.
 type workersSandbox struct {
 	info  sandbox.Info
 	cause error
@@ -149,7 +149,7 @@ func withholdVariables(kind envs.Kind, allowed []string) func(context.Context, e
 		}
 		for _, name := range options.HostEnv {
 			if !slices.Contains(allowed, name) {
-				return nil, input.Errorf("the run asks for its variable %.60q, which only --host-env hands over", name)
+				return nil, input.Errorf("the run asks for the worker's variable %.60q; to allow that, start the worker with --host-env", name)
 			}
 		}
 		return kind.Load(ctx, source, backend)

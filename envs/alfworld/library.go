@@ -92,8 +92,8 @@ func (l *library) path(id string) string {
 	return filepath.Join(l.root, dataFolder, filepath.FromSlash(id))
 }
 
-// absent reports whether err says only that there is no such thing. Any other trouble must not
-// shrink a suite in silence.
+// absent reports whether err says only that a file does not exist. Any other error must be reported, or a
+// suite would silently lose games.
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 func (l *library) children(id string) (ids []string, err error) {

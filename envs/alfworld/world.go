@@ -86,7 +86,7 @@ type setting struct {
 
 type rendered struct{ instructions, examples string }
 
-// render keeps the built-in prompts, which would otherwise be a tenth of the cost of opening a game.
+// render caches the built-in prompts, because rendering them would be a tenth of the cost of opening a game.
 func (e *env) render(set prompts.Set, s setting) (text rendered, err error) {
 	if kept, ok := e.rendered.Load(s); ok && len(set) == 0 {
 		return kept.(rendered), nil

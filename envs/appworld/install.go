@@ -21,8 +21,10 @@ var officialData = fetch.Source{
 	Limit:  256 << 20,
 }
 
-// BuildImage installs AppWorld without its data, which is enough for a data folder of one's own,
-// and returns the image's name. The image holds decrypted apps, and must not be published.
+// BuildImage installs AppWorld without its data, which is enough for a data folder of one's own, and returns
+// the image's name. The image holds decrypted apps, and must not be published.
+//
+// Deprecated: Only agentrt needs it. Use the Install function of [Kind].
 func BuildImage(ctx context.Context, how envs.Install) (string, error) {
 	return adapter().Tag(), adapter().Install(ctx, how)
 }

@@ -19,8 +19,10 @@ const (
 	commit  = "4a8e1061254004d9dac807054eed33fad7d1ff14"
 )
 
-// BuildImage installs what AutomationBench needs without the package itself, which is enough for
-// a checkout of one's own.
+// BuildImage installs what AutomationBench needs without the package itself, which is enough for a checkout of
+// one's own.
+//
+// Deprecated: Only agentrt needs it. Use the Install function of [Kind].
 func BuildImage(ctx context.Context, how envs.Install) error { return adapter().Install(ctx, how) }
 
 func install(ctx context.Context, how envs.Install) error {

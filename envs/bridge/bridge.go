@@ -23,8 +23,8 @@ var module string
 
 const (
 	scriptDir = "/agentrt"
-	// patience bounds all but a tool call. It allows for slow imports on a busy machine.
-	patience = 10 * time.Minute
+	// requestTimeout bounds every request other than a tool call. It allows for slow imports on a busy machine.
+	requestTimeout = 10 * time.Minute
 )
 
 // An Adapter is a Python file and what it needs to run. Info, Script and Image are required.
@@ -98,7 +98,7 @@ func (a Adapter) load(ctx context.Context, backend sandbox.Backend) (*env, error
 	return a.on(backend, found)
 }
 
-// on returns the env that runs in an image, or on the back end's own files if the receipt is zero.
+// on returns the env that runs in an image, or on the back end's own files if the build record is zero.
 func (a Adapter) on(backend sandbox.Backend, installed buildRecord) (*env, error) {
 	options, err := json.Marshal(a.Options)
 	if err != nil {
@@ -187,7 +187,7 @@ func (e *env) ask(ctx context.Context, op string, args, result any) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.call(ctx, patience, op, args, result), c.process.Close())
+	return errors.Join(c.call(ctx, requestTimeout, op, args, result), c.process.Close())
 }
 
 func (e *env) start(ctx context.Context, backend sandbox.Backend, task envs.Task, grader bool) (*conn, error) {

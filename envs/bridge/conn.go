@@ -46,8 +46,8 @@ func replyScanner(r io.Reader) *bufio.Scanner {
 	return lines
 }
 
-// call sends one request and decodes its result. The clock is kept here, because code in the
-// sandbox can stop or change its own.
+// call sends one request and decodes its result. The time limit is enforced on the host, because code in the
+// sandbox can disable any timer there.
 func (c *conn) call(ctx context.Context, timeout time.Duration, op string, args, result any) error {
 	if c.failed != nil {
 		return c.failed

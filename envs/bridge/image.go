@@ -65,7 +65,7 @@ func (im Image) receiptPath(env string) (string, error) {
 	return fetch.CacheDir("images", strings.ReplaceAll(im.tag(env), ":", "-")+".json")
 }
 
-// find returns the receipt of an image that is installed and runs.
+// find returns the build record of an image that is installed and runs.
 func (im Image) find(ctx context.Context, env string, backend sandbox.Backend) (r buildRecord, err error) {
 	if _, err := builderFor(env, backend); err != nil {
 		return r, err

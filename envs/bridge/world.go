@@ -77,7 +77,7 @@ func (e *env) Open(ctx context.Context, task envs.Task, host envs.Host) (envs.Wo
 		return nil, err
 	}
 	var reply opened
-	if err = w.conn.call(ctx, patience, "open", w.episode, &reply); err == nil {
+	if err = w.conn.call(ctx, requestTimeout, "open", w.episode, &reply); err == nil {
 		err = w.take(reply, host.Prompts)
 	}
 	if err != nil {
@@ -188,14 +188,14 @@ func (w *world) exhausted(how string) agent.Result {
 // askGrader puts a request to the world, or to its separate Grader in a fresh sandbox.
 func (w *world) askGrader(ctx context.Context, op string, args, result any) error {
 	if !w.apart {
-		return w.conn.call(ctx, patience, op, args, result)
+		return w.conn.call(ctx, requestTimeout, op, args, result)
 	}
 	c, err := w.env.start(ctx, w.backend, w.episode.Task, true)
 	if err != nil {
 		return err
 	}
-	if err = c.call(ctx, patience, "restore", w.episode, nil); err == nil {
-		err = c.call(ctx, patience, op, args, result)
+	if err = c.call(ctx, requestTimeout, "restore", w.episode, nil); err == nil {
+		err = c.call(ctx, requestTimeout, op, args, result)
 	}
 	return errors.Join(err, c.process.Close())
 }

@@ -39,7 +39,7 @@ func (c *checker) playAll(ctx context.Context, tasks []envs.Task) []Task {
 	return results
 }
 
-// An idle is all that can be seen of a world in which nothing was done.
+// An idle records everything that can be observed of a world in which nothing was done.
 type idle struct {
 	opening, state string
 	outcome        envs.Outcome
@@ -78,7 +78,7 @@ func (c *checker) play(ctx context.Context, task envs.Task, probe bool) Task {
 
 // watch opens a world, calls meanwhile, and grades the world without having touched it.
 func (c *checker) watch(ctx context.Context, task envs.Task, meanwhile func(*envs.Session)) (seen idle, err error) {
-	err = c.withSeat(ctx, task, func(session *envs.Session) error {
+	err = c.withSession(ctx, task, func(session *envs.Session) error {
 		meanwhile(session)
 		seen.opening = session.Brief.Opening
 		if inspector, ok := session.World.(envs.Inspector); ok {
@@ -106,7 +106,7 @@ func (c *checker) compare(task envs.Task, when string, want, got idle, err error
 }
 
 func (c *checker) solve(ctx context.Context, task envs.Task) (outcome *envs.Outcome, unscorable string) {
-	err := c.withSeat(ctx, task, func(session *envs.Session) error {
+	err := c.withSession(ctx, task, func(session *envs.Session) error {
 		driver := &envs.Driver{Seat: session}
 		if err := driver.PlayOracle(ctx); err != nil {
 			return fmt.Errorf("the reference solution failed: %w", err)
@@ -142,8 +142,9 @@ func grade(ctx context.Context, driver *envs.Driver) (envs.Outcome, error) {
 	return outcome, nil
 }
 
-// withSeat opens a world, checks its brief, lends it to use and closes it. A panic is an error.
-func (c *checker) withSeat(ctx context.Context, task envs.Task, use func(*envs.Session) error) (err error) {
+// withSession opens a world, checks its brief, calls use with it and closes it. A panic is returned as an
+// error.
+func (c *checker) withSession(ctx context.Context, task envs.Task, use func(*envs.Session) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
@@ -163,7 +164,7 @@ func (c *checker) withSeat(ctx context.Context, task envs.Task, use func(*envs.S
 	return use(session)
 }
 
-// checkNop allows as many idle wins as the floors of the suites that hold them account for.
+// checkNop checks that doing nothing wins no more tasks than the suites' Floor values allow.
 func (c *checker) checkNop(results []Task) {
 	allowed := map[string]int{}
 	members := map[string]map[string]envs.Task{}

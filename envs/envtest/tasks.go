@@ -157,7 +157,7 @@ func (c *checker) checkPractice(ctx context.Context, probeTools bool) {
 	}
 	_, drafts := c.env.(envs.Drafter)
 	for _, world := range envs.Sample(worlds, probes, c.cfg.Seed) {
-		err := c.withSeat(ctx, world, func(*envs.Session) error { return nil })
+		err := c.withSession(ctx, world, func(*envs.Session) error { return nil })
 		if !c.verify(rulePractice, err == nil, "%s: %v", world.ID, err) {
 			continue
 		}
@@ -173,7 +173,7 @@ func (c *checker) checkPractice(ctx context.Context, probeTools bool) {
 func (c *checker) checkGenerated(ctx context.Context, world envs.Task) {
 	task := world
 	task.ID, task.Instruction, task.Conditions = "generated-1", "Look around, and change nothing.", []string{"Nothing has changed."}
-	err := c.withSeat(ctx, task, func(session *envs.Session) error {
+	err := c.withSession(ctx, task, func(session *envs.Session) error {
 		c.verify(rulePractice, strings.Contains(session.Brief.Opening, task.Instruction), "%s does not show a generated task's instruction", world.ID)
 		_, err := grade(ctx, &envs.Driver{Seat: session})
 		return err

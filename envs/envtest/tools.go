@@ -88,7 +88,7 @@ func (c *checker) checkArguments(ctx context.Context, task envs.Task) {
 	var calls []badCall
 	for next := 0; next == 0 || next < len(calls); {
 		from := next
-		err := c.withSeat(ctx, task, func(session *envs.Session) error {
+		err := c.withSession(ctx, task, func(session *envs.Session) error {
 			if calls == nil {
 				calls = badCalls(session.Brief.Tools)
 			}

@@ -58,8 +58,8 @@ func readTask(dir string) *task {
 	return t
 }
 
-// checkEntry keeps a downloaded task from reading the host's files through a link, and from
-// relying on one that would dangle in the sandbox.
+// checkEntry refuses a link that would let a downloaded task read the host's files, or whose target would be
+// missing in the sandbox.
 func (t *task) checkEntry(name string, entry fs.DirEntry) error {
 	part, _, nested := strings.Cut(name, "/")
 	uploaded := nested && (part == "tests" || part == "solution")

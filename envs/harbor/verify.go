@@ -62,7 +62,7 @@ func (w *world) conditions() string {
 	return network + ", " + processes
 }
 
-// handOver takes the machine from the agent. Its processes go first, because one left running
+// handOver prepares the machine for grading. It first kills the agent's processes, because one left running
 // could write a reward, read the tests, or use the verifier's network.
 func (w *world) handOver(ctx context.Context) error {
 	if !w.keepsProcesses() {

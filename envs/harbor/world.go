@@ -66,7 +66,7 @@ func (e *env) Open(ctx context.Context, wanted envs.Task, host envs.Host) (envs.
 	return w, nil
 }
 
-// asRoot lends a root shell, and ends it so that none is left beside the agent.
+// asRoot calls a function with a root shell, and then closes the shell so that the agent cannot reach it.
 func (w *world) asRoot(use func(admin *sandbox.Shell) error) error {
 	admin := w.shell.As(root)
 	return errors.Join(use(admin), admin.Close())

@@ -45,7 +45,8 @@ type file struct {
 	Tasks        []task   `json:"tasks"`
 }
 
-// A state is what a server finds when it starts. A world's is laid over the file's own.
+// A state is what a server finds when it starts. A world's state is applied on top of the file's default
+// state.
 type state struct {
 	Files string `json:"files"`
 	Setup string `json:"setup"`

@@ -33,7 +33,7 @@ type server struct {
 	tools   []serverTool
 }
 
-// A stream is a server's process, with an allowance for what it sends.
+// A stream is a server's process, with a limit on how many bytes it may send.
 type stream struct {
 	sandbox.Process
 	allowance atomic.Int64
@@ -61,7 +61,7 @@ func (s *stream) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// unclosed keeps the SDK from killing the process before its last words have been read.
+// unclosed keeps the SDK from killing the process before its final error output has been read.
 type unclosed struct{ io.ReadWriter }
 
 func (unclosed) Close() error { return nil }
@@ -86,8 +86,8 @@ func connect(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec, ti
 	return s, nil
 }
 
-// request gives one exchange its allowance and its time. A write to a server that does not read
-// ends only when the server is killed.
+// request runs one exchange with the server under the limits on size and time. If the server does not read its
+// input, a write to it ends only when the server is killed.
 func (s *server) request(ctx context.Context, timeout time.Duration, exchange func(context.Context) error) error {
 	s.stream.allowance.Store(maxReply)
 	kill := func() { _ = s.stream.Close() } // Close reports any error again
@@ -101,7 +101,7 @@ func (s *server) request(ctx context.Context, timeout time.Duration, exchange fu
 	return nil
 }
 
-// explain ends a server that has failed, and says why from what it left behind.
+// explain stops a server that has failed, and uses its exit status and error output to say why.
 func (s *server) explain(ctx context.Context, cause error) (outOfMemory bool, _ error) {
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)

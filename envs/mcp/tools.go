@@ -114,7 +114,8 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:maxProse], "") + " [cut]"
 }
 
-// call runs a tool. What the agent's own call brings about is a result; a server that dies is an error.
+// call runs a tool. A failure that the agent's own call causes is returned as a result. If the server dies,
+// that is an error.
 func (s *server) call(ctx context.Context, name string, arguments json.RawMessage) (agent.Result, error) {
 	var reply *sdk.CallToolResult
 	wasBroken := s.stream.broken.Load()
@@ -141,7 +142,7 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 	return agent.Result{}, fmt.Errorf("calling the tool %.80q: %w", name, err)
 }
 
-// text is what a model can read of a reply. It is told of the rest.
+// text returns the parts of a reply that a model can read, and names the parts that it cannot.
 func text(reply *sdk.CallToolResult) string {
 	var parts []string
 	for _, content := range reply.Content {

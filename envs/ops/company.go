@@ -76,7 +76,7 @@ type (
 const (
 	dollars = "USD"
 	yen     = "JPY"
-	// legacyApp keeps its own ways: seconds in its config and local time in its logs.
+	// legacyApp differs from the other apps: its config uses seconds, and its logs use local time.
 	legacyApp    = "mailer"
 	hostsEachApp = 3
 )

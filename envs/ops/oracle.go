@@ -17,7 +17,7 @@ func (w *taskWorld) Solve(_ context.Context, act func(string, any) (agent.Result
 	return p.err
 }
 
-// A player follows the conventions through the agent's tools. After a failure it does nothing.
+// A player plays reference solutions through the agent's tools. After one call fails, it makes no more.
 type player struct {
 	act    func(string, any) (agent.Result, error)
 	tokens map[string]string

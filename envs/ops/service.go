@@ -167,7 +167,7 @@ func page[T any](q query, rows []T) (any, *refusal) {
 	}{n, append([]T{}, rows[:min(pageSize, len(rows))]...)}, nil
 }
 
-// matches reports whether a filter is absent or is part of value.
+// matches reports whether a filter is absent or is a substring of value.
 func (q query) matches(filter, value string) bool {
 	return strings.Contains(strings.ToLower(value), strings.ToLower(strings.TrimSpace(q.Get(filter))))
 }

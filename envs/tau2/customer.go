@@ -22,7 +22,7 @@ type world struct {
 	env  *env
 	task *task
 	host envs.Host
-	// judgedElsewhere marks a generated task, whose assertions are among the harness's conditions.
+	// judgedElsewhere marks a generated task, whose assertions the harness's judge checks as conditions.
 	judgedElsewhere bool
 	// heard is the conversation from the customer's side: roles are flipped, and there are no tools.
 	heard  []agent.Message

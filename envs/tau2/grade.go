@@ -48,7 +48,7 @@ func (w *world) Grade(ctx context.Context, run agent.Run) (envs.Outcome, error) 
 	switch {
 	case len(criteria.Assertions) == 0 || !w.task.counts(basisAssertions):
 	case w.host.Judge == nil || w.judgedElsewhere:
-		// It takes no judge to see that an agent which did nothing has met no assertion.
+		// An agent that did nothing has met no assertion, so the judge is not asked.
 		info["unchecked"] = criteria.Assertions
 		met[basisAssertions] = w.solved || len(w.calls) > 0
 	default:
@@ -76,8 +76,8 @@ func reward(met bool) float64 {
 	return 0
 }
 
-// termination is upstream's nearest name for how the episode ended. With a customer, only the
-// customer can end it well.
+// termination returns upstream's closest name for how the episode ended. In an episode with a customer, only a
+// stop by the customer counts as a normal end.
 func (w *world) termination(run agent.Run) string {
 	switch {
 	case w.ended == envs.EndedBySteps || run.EndedBy == agent.EndedByTurns && w.ended == "":

@@ -142,7 +142,7 @@ func readDraft(text json.RawMessage) (d draft, rejection string) {
 
 var wordPattern = regexp.MustCompile(`\w+`)
 
-// rehearse replays a drafted task on a fresh database, and says why it will not do, if it will not.
+// rehearse replays a drafted task on a fresh database. If the draft is unacceptable, it returns the reason.
 func (e *env) rehearse(t *task) (rejection string) {
 	in := t.Scenario.Instructions
 	volunteered := strings.Join([]string{in.Reason, *in.Known, in.Behavior}, "\n")

@@ -14,9 +14,9 @@ import (
 // endedByErrors is the reason for stopping at the limit on failed calls. The name is upstream's.
 const endedByErrors = "too_many_errors"
 
-// A shop is what task worlds and practice worlds share: the database, the tools and upstream's
-// counting. A step is one message of the customer or the agent, or the running of all of one
-// message's calls. Calls to the harness's tools, such as bash, do not exist for it.
+// A shop holds what task worlds and practice worlds share: the database, the tools and upstream's way of
+// counting steps. A step is one message of the customer or the agent, or the running of all of one message's
+// calls. Calls to the harness's tools, such as bash, are neither counted nor logged.
 type shop struct {
 	db    *retail.DB
 	brief envs.Brief
@@ -63,7 +63,8 @@ func (s *shop) Unknown(call agent.Call) agent.Result {
 }
 
 func (s *shop) AfterCalls(calls []agent.Call) (stop string) {
-	// A call of ours that never arrived had arguments that are not a JSON object. It has failed too.
+	// A call to one of the shop's tools that never reached it had arguments that are not a JSON object. It
+	// counts as failed too.
 	lost := 0
 	for _, call := range calls {
 		if retail.IsTool(call.Name) {

@@ -118,7 +118,7 @@ func (d *data) replay(actions []action) *retail.DB {
 	return db
 }
 
-// wonByIdling reports whether nothing that counts towards the task's reward asks for anything.
+// wonByIdling reports whether an agent that does nothing would get the task's full reward.
 func (d *data) wonByIdling(t *task) bool {
 	c := t.Criteria
 	for basis, asks := range map[string]bool{

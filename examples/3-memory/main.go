@@ -26,7 +26,8 @@ func main() {
 	flag.Parse()
 	ctx := context.Background()
 
-	// Open the memory, and get advice. With no sandbox, its tools are the way down to the evidence.
+	// Open the memory, and get advice. With no sandbox, the agent reads the evidence through the advice's
+	// tools.
 	draft, advice := &memory.Draft{}, memory.Advice{}
 	if *open != "" {
 		m := must(memory.Open(*open))

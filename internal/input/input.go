@@ -19,8 +19,8 @@ type inputError struct{ error }
 
 func (e inputError) Unwrap() error { return e.error }
 
-// Errorf returns an error that blames the user's input or settings, for which the command exits 2.
-// Its text names the cause and the fix.
+// Errorf returns an error that blames the user's input or settings, for which the command exits with status 2.
+// Its text should name the cause and the fix.
 func Errorf(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
 
 // Is reports whether err blames the user's input or settings.

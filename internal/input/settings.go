@@ -43,7 +43,7 @@ func ReadSettings(path string, into any) error {
 	}
 	data, err := YAMLToJSON(text)
 	if err == nil && string(data) == "null" {
-		err = errors.New("the file is empty") // going on with the defaults would pay for another experiment
+		err = errors.New("the file is empty") // continuing with the defaults would spend money on an experiment that the user did not ask for
 	} else if err == nil {
 		err = Settings(data, into)
 	}

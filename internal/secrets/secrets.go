@@ -45,7 +45,8 @@ regex = '''://[^\s/:@"']*:([^\s/@"'$<{\[]{3,})@'''
 keywords = ["://"]
 `
 
-// A shorter secret, such as the password "admin", is masked only beside the text that gave it away.
+// A shorter secret, such as the password "admin", is masked only where it stands next to the text that
+// identified it.
 const distinctive = 10
 
 // Rules find secrets. They are safe for concurrent use.
@@ -167,7 +168,7 @@ func (m Masker) JSON(data []byte) []byte {
 	})
 }
 
-// Strings returns a JSON value's text and those of its strings that read otherwise once decoded.
+// Strings returns a JSON value's raw text, and the decoded form of each string in it that has escapes.
 func Strings(data []byte) []string {
 	texts := []string{string(data)}
 	for _, literal := range jsonString.FindAll(data, -1) {

@@ -14,7 +14,7 @@ import (
 	"github.com/agentrt-go/agentrt/prompts"
 )
 
-// leastBytes is the least room that a setting may leave for episodes.
+// leastBytes is the smallest number of bytes that a setting may allow for episodes.
 const leastBytes = 1000
 
 type values = map[string]any
@@ -25,8 +25,8 @@ type question struct {
 	prompts prompts.Set
 	prompt  string
 	data    values
-	// episodes reach the prompt as .Episodes, in bytes at most, without their outcomes: a method that
-	// may know an outcome passes it in data.
+	// episodes are given to the prompt as .Episodes, shortened to at most bytes. Their outcomes are left out,
+	// so a method that may know an outcome passes it in data.
 	episodes    []memory.Episode
 	bytes       int
 	temperature float64
@@ -98,8 +98,8 @@ func numbered[T any](items []T, numbers []int, most int) (picked []T) {
 	return picked
 }
 
-// choose has a model pick lessons, which the prompt gets as .Lessons. If its replies are unusable,
-// the first ones are taken; so are all of them, with no call, if they are few enough.
+// choose has a model pick lessons, which the prompt gets as .Lessons. If its replies are unusable, the first
+// lessons are taken. If there are few enough lessons, all are taken and the model is not called.
 func choose(ctx context.Context, q question, lessons []memory.Lesson, most int) ([]memory.Lesson, error) {
 	if len(lessons) <= most {
 		return lessons, nil

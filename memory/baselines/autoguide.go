@@ -13,8 +13,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// autoguide is AutoGuide (arXiv 2403.08978): a guideline for each point at which a success and a
-// failure part, filed under the context in which they did. A lesson's When is its context.
+// autoguide is AutoGuide (arXiv 2403.08978). It writes a guideline for each point at which a success and a
+// failure diverge, and files it under the context at that point. A lesson's When is its context.
 type autoguide struct{ retrying }
 
 func (b autoguide) Plan(tasks int) (memory.Plan, error) {
@@ -100,7 +100,8 @@ func actions(turns []memory.Turn, wording bool) (texts []string, positions []int
 	return texts, positions
 }
 
-// byContext files lessons under their contexts. One of another method's, with none, is its own.
+// byContext groups lessons by their contexts. A lesson from another method, which has no context, forms a
+// group of its own.
 func byContext(lessons []memory.Lesson) []topic {
 	return grouped(lessons, func(l memory.Lesson) string { return cmp.Or(l.When, l.Text) })
 }

@@ -49,7 +49,7 @@ func Methods() []memory.Method {
 	}
 }
 
-// reading is the setting that all builders share.
+// reading holds the setting that all builders share.
 type reading struct {
 	// TraceBytes bounds the episodes that one request shows.
 	TraceBytes int `json:"trace_bytes"`

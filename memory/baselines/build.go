@@ -12,7 +12,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
-// A buildState is one build: a Lab, and the Draft that is being made in it.
+// A buildState holds the Lab of one build, and the Draft that is being made.
 type buildState struct {
 	*memory.Lab
 	reading
@@ -43,9 +43,9 @@ func (w *buildState) question(key, role, prompt string, data values, episodes ..
 	return question{model: w.Model(key, role), prompts: w.Prompts, prompt: prompt, data: data, episodes: episodes, bytes: w.TraceBytes}
 }
 
-// tolerate notes an error that belongs to one request, so that waiting would not mend it, and lets
-// the build go on. It returns any other: a memory with an outage's holes would understate its method.
-// It is safe for concurrent use.
+// tolerate records a permanent error of one request in the notes, and lets the build continue. It returns any
+// other error, because a memory that lacks lessons due to an outage would understate its method. It is safe
+// for concurrent use.
 func (w *buildState) tolerate(what string, err error) error {
 	if !giveup.Permanent(err) {
 		return err

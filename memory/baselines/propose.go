@@ -24,8 +24,8 @@ type proposalRequest struct {
 
 func (c proposalRequest) key() string { return fmt.Sprintf("preping/cycle-%02d", c.Cycle) }
 
-// propose has one cycle's tasks written. The proposer sits in a practice world, because that is
-// where most envs keep their documentation.
+// propose has a model write one cycle's tasks. The proposer gets a practice world, because that is where most
+// envs keep their documentation.
 func propose(ctx context.Context, w *buildState, c proposalRequest) ([]envs.Task, error) {
 	return memory.Do(ctx, w, c.key(), []any{c, w.Prompts.Digest("preping")}, func(ctx context.Context, kit memory.Kit) (_ []envs.Task, err error) {
 		kit.Stage.Host.Steps = 1000 // the env's own limit is meant for one task; turns bound the proposer
@@ -67,7 +67,7 @@ func propose(ctx context.Context, w *buildState, c proposalRequest) ([]envs.Task
 	})
 }
 
-// unending returns a tool that may end its world but not the conversation.
+// unending wraps a tool so that it does not end the conversation, even when it ends its world.
 func unending(tool agent.Tool) agent.Tool {
 	run := tool.Run
 	tool.Run = func(ctx context.Context, arguments json.RawMessage) (agent.Result, error) {
@@ -78,7 +78,7 @@ func unending(tool agent.Tool) agent.Tool {
 	return tool
 }
 
-// A proposalSet takes in proposed tasks until it has enough.
+// A proposalSet collects proposed tasks until it has enough.
 type proposalSet struct {
 	proposalRequest
 	drafter envs.Drafter // nil if a task is only its text

@@ -80,8 +80,8 @@ func attemptAndJudge(ctx context.Context, w *buildState, task envs.Task) (*memor
 	return &e, nil
 }
 
-// recall returns the banked lessons for a training task. Only its world can say what the task is,
-// so one is opened to be read.
+// recall returns the banked lessons for a training task. It opens the task's world, because only the world can
+// give the task's text.
 func recall(ctx context.Context, w *buildState, key string, task envs.Task) ([]memory.Lesson, error) {
 	if len(w.draft.Lessons) == 0 {
 		return nil, nil

@@ -57,7 +57,8 @@ func (a Advisor) resolved() (Advisor, error) {
 		oneOf("retriever", a.Retriever, atStart, byWords, byMeaning, byChance, everyTurn), within("top_k", a.TopK, 1, 100_000),
 		oneOf("policy", a.Policy, keepNone, keepAll, keepNew, keepNextNew), oneOf("query", a.Query, fromHistory, fromModel),
 	)
-	// A setting that changes nothing would put one arm in a comparison twice, under two names.
+	// A setting that has no effect is refused, because it would put the same arm in a comparison twice under
+	// two names.
 	switch {
 	case err != nil:
 	case a.Retriever == atStart && (a.TopK != defaultTopK || a.Policy != keepNew):

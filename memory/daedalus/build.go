@@ -97,8 +97,8 @@ func (b *build) run(ctx context.Context) (_ *memory.Draft, err error) {
 	return draft, nil
 }
 
-// shape returns the settings that bear on practice, other than its length. Builds that agree in
-// them share their practice.
+// shape returns the settings that affect practice, other than the number of tasks. Builds with the same shape
+// share their journaled practice.
 func (b *build) shape() Builder {
 	s := b.Builder
 	s.PracticeTasks, s.Learning = 0, s.shape()
@@ -120,7 +120,7 @@ func (b *build) merge(p practice) verdict {
 	case p.verdict != banked:
 		b.missed[p.verdict.difficulty()] = append(b.missed[p.verdict.difficulty()], oneLine(last.task.Instruction))
 		return p.verdict
-	case last.Task != nil && !b.novel(last.Path): // a task of the same wave may have got there first
+	case last.Task != nil && !b.novel(last.Path): // another task of the same wave may already have been accepted with a similar solution
 		return duplicate
 	case b.outOfBounds(last.lesson):
 		b.notes = append(b.notes, fmt.Sprintf("The lesson of practice task %d named an excluded part of the env, and was dropped.", p.number))

@@ -116,7 +116,7 @@ const flagUnder = "UNDER"
 
 // tally lists the tags, those furthest below their target first.
 func (s survey) tally(counts map[string]int, accepted int) []tallyRow {
-	const slack = 0.25 // of the target, on either side
+	const slack = 0.25 // the tolerance on either side of the target, as a share of it
 	var rows []tallyRow
 	for _, t := range s.Tags {
 		share, flag := float64(counts[t.Tag])/float64(max(accepted, 1)), "on track"

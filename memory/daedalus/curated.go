@@ -13,7 +13,7 @@ type Curated struct{ Learning }
 // NewCurated returns a Curated with the paper's settings.
 func NewCurated() Curated {
 	c := Curated{NewBuilder().Learning}
-	c.Wave = 20 // its tasks are independent, so waves serve only to finish some before the budget ends
+	c.Wave = 20 // its tasks are independent, so waves only make sure that some tasks finish before the budget runs out
 	return c
 }
 

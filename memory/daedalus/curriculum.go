@@ -12,7 +12,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
-// A curriculum is a series of tasks, self-set or given, and what has come of those that are done.
+// A curriculum is a series of tasks, generated or given, with the results of those that are finished.
 type curriculum struct {
 	learner
 	kind        string // "practice" or "training"
@@ -33,12 +33,12 @@ func (l Learning) shape() Learning {
 	return l
 }
 
-// wave works on the next tasks side by side, and merges them in order, up to the first that could
-// not be finished. Tasks are numbered from 1.
+// wave works on the next tasks concurrently, and merges their results in order, up to the first that could not
+// be finished. Tasks are numbered from 1.
 //
-// A task with a lasting fault is given up, unless the whole wave has one, which points to the
-// settings. Giving up is journaled under the task's key and shape, because later tasks build on it,
-// and a second try on resuming might not meet the fault.
+// A task with a permanent fault is given up, unless every task of the wave has one, which suggests that the
+// settings are wrong. Giving up is journaled under the task's key and shape, because later tasks depend on it,
+// and a second try after resuming might not meet the fault.
 func wave[T any](ctx context.Context, c *curriculum, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
 	first, size := c.done+1, min(c.Wave, c.total-c.done)
 	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
@@ -60,7 +60,7 @@ func wave[T any](ctx context.Context, c *curriculum, key func(int) string, shape
 		case err != nil:
 			return fmt.Errorf("%s: %w", name, err)
 		case givenUp[i]:
-			// The fault's own words stay in the journal: they may quote a judge.
+			// The fault's message is kept only in the journal, because it may quote a judge.
 			c.notes = append(c.notes, fmt.Sprintf("A model refused a request or gave no usable reply in %s, which was given up.", name))
 			c.verdicts[gaveUp]++
 		default:
@@ -81,7 +81,7 @@ func (c *curriculum) status() string {
 	return fmt.Sprintf("%d of %d %s tasks: %s", c.done, c.total, c.kind, strings.Join(counts, ", "))
 }
 
-// explain adds to an error at the budget's end what has been banked, and how to use it.
+// explain adds to a budget error how many lessons have been banked, and how to use them.
 func (c *curriculum) explain(err error) error {
 	if !errors.Is(err, memory.ErrBudget) {
 		return err
@@ -162,7 +162,7 @@ func (c *curriculum) name(i int) string {
 	return fmt.Sprintf("exploration %d", i+1)
 }
 
-// advice says what the commonest verdict of a build that banked nothing means.
+// advice explains the most common verdict of a build that banked nothing.
 func (c *curriculum) advice() string {
 	most, text := 0, "Every lesson named an excluded part of the env."
 	for _, cause := range []struct {

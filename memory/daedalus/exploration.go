@@ -14,15 +14,17 @@ import (
 )
 
 const (
-	// visitSteps lifts the env's limit on steps, which is meant for one task; turns bound an exploration.
-	visitSteps = 1000
-	// warnAt is how many replies are left when a visitor is told to start finishing.
+	// explorationSteps replaces the env's limit on steps, which is meant for one task. The limit on turns
+	// bounds an exploration.
+	explorationSteps = 1000
+	// warnAt is how many replies are left when the exploring model is told to start finishing.
 	warnAt = 6
 )
 
 var errOutOfTurns = errors.New("out of turns")
 
-// An explorationSpec is all that an exploration to a practice world depends on, and so is its input in the journal.
+// An explorationSpec holds everything that an exploration of a practice world depends on, and so is its input
+// in the journal.
 type explorationSpec struct {
 	Role         string
 	World        envs.Task
@@ -37,7 +39,8 @@ type explorationSpec struct {
 	SolverTurns, SolverSteps int
 }
 
-// explorationSpec fills in what all visits share. Prompts that the first two include are named after them.
+// explorationSpec fills in the fields that all explorations share. The first two prompts are the system and
+// user prompts, and any others are prompts that those include.
 func (b *build) explorationSpec(role string, world envs.Task, brief any, prompts ...string) (explorationSpec, error) {
 	m := explorationSpec{
 		Role: role, World: world, System: prompts[0], User: prompts[1], Sources: map[string]string{}, Brief: brief,
@@ -208,7 +211,7 @@ func (v *exploration) reset(ctx context.Context, _ struct{}) (agent.Result, erro
 
 func (v *exploration) open(ctx context.Context) (err error) {
 	stage := v.kit.Stage
-	stage.Host.Steps = max(stage.Host.Steps, visitSteps)
+	stage.Host.Steps = max(stage.Host.Steps, explorationSteps)
 	v.seat, err = stage.Open(ctx, v.lab.Env, v.World)
 	v.ended = false
 	return err

@@ -41,7 +41,7 @@ type triedVariant struct {
 	Verdict verdict
 }
 
-// A proposal is what came of one exploration by the Explorer.
+// A proposal is the result of one exploration by the Explorer.
 type proposal struct {
 	Task        *envs.Task `json:"task,omitempty"`  // nil if nothing was accepted
 	Draft       string     `json:"draft,omitempty"` // as it was submitted
@@ -158,7 +158,7 @@ func (b *build) outOfBounds(text string) bool {
 	})
 }
 
-// scout is the whole of a practice task in ablations A and B: an exploration that ends with lessons.
+// scout runs a practice task in ablations A and B, where it is only an exploration that ends with lessons.
 func (b *build) scout(ctx context.Context, key string, world envs.Task, number int) ([]string, error) {
 	var known []string
 	for _, s := range b.accepted {

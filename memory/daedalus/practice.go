@@ -86,8 +86,8 @@ func (b *build) brief(ctx context.Context, number int) (explorerBrief, error) {
 	if len(b.survey.Tags) == 0 {
 		return brief, nil
 	}
-	// The first total that a task is begun under stays its own, so that extending a build changes no
-	// request that has been paid for.
+	// A task keeps the total number of tasks under which it was first started, so that extending a build
+	// changes no request that has been paid for.
 	total, err := memory.Do(ctx, b.lab, practiceKey(number)+"/total", b.shape(),
 		func(context.Context, memory.Kit) (int, error) { return b.PracticeTasks, nil })
 	if err == nil {
@@ -115,8 +115,8 @@ func (b *build) novel(path []string) bool {
 	return b.MinNovelty == 0 || novelty(path, b.paths) >= b.MinNovelty
 }
 
-// study has one version attempted. In an env with a form of its own, where a draft has many parts
-// that can disagree, a judge then tells a task that is too hard from one that is faulty.
+// study has the Solver attempt one version of a task. In an env with its own draft form, a draft has many
+// parts that can disagree, so a judge then decides whether a failed task is too hard or faulty.
 func (b *build) study(ctx context.Context, key string, p proposal) (study, error) {
 	if b.Ablation == "C" {
 		return b.solveOnce(ctx, key, *p.Task)

@@ -20,7 +20,7 @@ type retrieval struct {
 	texts   []string
 	random  *rand.Rand
 	seen    map[string]bool // the texts or the ids of the lessons shown, as the policy has it
-	notes   map[string]bool // what was added, which no query may be made of
+	notes   map[string]bool // the notes that were added, which must not become part of a query
 }
 
 func newRetrieval(a Advisor, s memory.Situation, lessons []shownLesson) *retrieval {

@@ -19,7 +19,7 @@ const (
 
 // Learning holds the settings that [Builder] and [Curated] share.
 type Learning struct {
-	// Successes in a row end the attempts at a task, and so do Failures in all.
+	// The attempts at a task end after Successes successes in a row, or after Failures failures in total.
 	Successes int `json:"successes"`
 	Failures  int `json:"failures"`
 	// Wave is how many tasks are practised side by side. They all see what earlier waves banked,
@@ -48,9 +48,9 @@ type Learning struct {
 	HoldoutAttempts int  `json:"holdout_attempts"`
 }
 
-// A Builder makes a bank from self-set practice. It uses the models of the roles "surveyor",
-// "explorer", "extractor", "guidelines", "consolidator" and "judge". Start from [NewBuilder]: a
-// zero stands for itself, and not for a default.
+// A Builder makes a bank from self-set practice. It uses the models of the roles "surveyor", "explorer",
+// "extractor", "guidelines", "consolidator" and "judge". Start from [NewBuilder], because a zero field means
+// zero, and not the default.
 type Builder struct {
 	// PracticeTasks is how many tasks the Explorer is asked for. Raising it extends a build.
 	PracticeTasks int `json:"practice_tasks"`
@@ -72,7 +72,8 @@ type Builder struct {
 	SurveyTurns   int     `json:"survey_turns"`
 	EscalateAfter float64 `json:"escalate_after"`
 	EscalateRatio float64 `json:"escalate_ratio"`
-	// Guidelines has advice on difficulty written for the Explorer, from the tasks that missed.
+	// Guidelines has a model write advice on difficulty for the Explorer, from the tasks that were too easy or
+	// too hard.
 	Guidelines bool `json:"guidelines"`
 	// MinNovelty drops a task whose solution is nearer than this, from 0 to 1, to an accepted one's.
 	MinNovelty float64 `json:"min_novelty"`

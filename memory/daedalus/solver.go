@@ -28,7 +28,7 @@ const (
 	gaveUp    verdict = "given up after a fault"
 )
 
-// A study is all the attempts at one task, and what came of them.
+// A study holds all the attempts at one task, and their result.
 type study struct {
 	task     envs.Task
 	verdict  verdict
@@ -107,8 +107,8 @@ func (l learner) solveOnce(ctx context.Context, key string, task envs.Task) (stu
 	return s, err
 }
 
-// control tests a banked lesson on fresh pairs of attempts, and stops once the result is settled.
-// The Solver loop's own attempts cannot serve: it ended because they were successes.
+// control tests a banked lesson on fresh pairs of attempts, and stops once the result is settled. The Solver
+// loop's own attempts would bias the test, because that loop ended when they succeeded.
 func (l learner) control(ctx context.Context, key string, s study) (study, error) {
 	for pair, lead := 1, 0; lead < l.ControlMargin; pair++ {
 		if left := l.ControlPairs - pair + 1; lead+left < l.ControlMargin {

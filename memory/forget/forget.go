@@ -23,9 +23,9 @@ type Result struct {
 
 // Apply returns m without the lessons and episodes that ids name. It does not change m or its folder.
 //
-// With an episode go the lessons that cite it, the later attempts at its task that had advice, the
-// episodes that were given one of those lessons, and so on from these. Wherever a remaining episode's
-// advice quotes a forgotten lesson, the quotation goes.
+// Forgetting an episode also removes the lessons that cite it, the later attempts at its task that had advice,
+// and the episodes that were given one of those lessons. The same then applies to each episode removed. Where
+// a remaining episode's advice quotes a forgotten lesson, the quotation is replaced.
 func Apply(m *memory.Memory, ids []string) (Result, error) {
 	known := m.LessonIDs()
 	for _, e := range m.Episodes {

@@ -1,8 +1,8 @@
-// Package giveup is about faults that belong to one piece of work, such as a refusal by a content
-// filter: waiting would not mend them, and other work can go on.
+// Package giveup lets a build abandon one piece of work that has a permanent fault, such as a refusal by a
+// content filter. Waiting would not mend such a fault, and other work can continue.
 //
-// Work of several turns is sampled, so a second try may not meet the fault. Whoever goes on without
-// such work journals that, or a resumed run would take another path and pay for it again.
+// A model's replies are sampled, so a second try may not meet the fault. The decision to give up is therefore
+// journaled. Otherwise a resumed run could take another path, and pay for it again.
 package giveup
 
 import (
@@ -14,7 +14,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// Permanent reports whether err is such a fault.
+// Permanent reports whether err is a provider's refusal of a request, or a model's replies that could not be
+// used.
 func Permanent(err error) bool {
 	return errors.Is(err, ask.ErrUnusable) || ask.Refused(err)
 }
@@ -48,8 +49,8 @@ func (m Mark) do(ctx context.Context, words func() (string, error)) (string, err
 
 func refusal(words string) error { return &agent.Fault{Kind: agent.FaultRejected, Message: words} }
 
-// Try runs work unless it was given up, and gives it up at a lasting fault. That fault then comes
-// back in the same words every time.
+// Try runs work unless it was given up earlier, and gives it up if it has a permanent fault. Later calls then
+// return that fault with the same message.
 func Try[T any](ctx context.Context, m Mark, work func() (T, error)) (result T, err error) {
 	if err = m.GivenUp(ctx); err != nil {
 		return result, err

@@ -1,4 +1,4 @@
-// Package judge has models grade a transcript against written conditions.
+// Package judge asks one or more models whether a transcript meets written conditions.
 package judge
 
 import (

@@ -36,8 +36,8 @@ type Import struct {
 	Notes []string
 }
 
-// Prepare does what needs no model. parent may be nil. With no judge, a record that has no outcome
-// is left out.
+// Prepare does the part of an import that needs no model: it skips known conversations and masks secrets.
+// parent may be nil. With no judge, a record that has no outcome is left out.
 func Prepare(found *Found, parent *memory.Memory, withJudge bool) (*Import, error) {
 	im := &Import{Draft: &memory.Draft{Origin: memory.Origin{Builder: "wikitrace"}, Cost: new(0.0)}, Problems: found.Problems, Notes: found.Notes}
 	rules, err := secrets.Load()
@@ -161,7 +161,7 @@ func (im *Import) Compile(ctx context.Context, lab *memory.Lab) error {
 			l.Evidence = []string{id}
 			im.Draft.Lessons = append(im.Draft.Lessons, l)
 		}
-		im.Draft.Cost = nil // someone else paid
+		im.Draft.Cost = nil // the lessons were compiled elsewhere, at an unknown cost
 	}
 	if len(fresh) == 0 {
 		return nil

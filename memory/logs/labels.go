@@ -130,7 +130,7 @@ func column(header, names []string) int {
 	return -1
 }
 
-// Apply gives records their labels, which beat what a log says, and returns the ids that fit none.
+// Apply gives records their labels, which override what a log says, and returns the ids that match no record.
 // A file may be named by any ending of its path.
 func (l Labels) Apply(records []Record) (unused []string) {
 	left := maps.Clone(l)
@@ -139,7 +139,7 @@ func (l Labels) Apply(records []Record) (unused []string) {
 		for _, name := range r.aliases() {
 			if success, ok := l[name]; ok {
 				if success != r.Success {
-					r.Analysis, r.Lessons = nil, nil // they explain the other outcome
+					r.Analysis, r.Lessons = nil, nil // the lessons were compiled for the opposite outcome
 				}
 				r.Success, r.Graded, r.GradedBy = success, true, "labels file"
 				delete(left, name)

@@ -42,7 +42,7 @@ type Record struct {
 	Lessons []memory.Lesson
 }
 
-// Found is what some logs hold.
+// Found holds the conversations that were read from logs, and the problems that were met.
 type Found struct {
 	Records []Record
 	// Problems name the records that could not be read, each by its place.

@@ -109,8 +109,8 @@ func (b bound) advise(ctx context.Context) (memory.Advice, error) {
 	return best, failure
 }
 
-// hopeless reports that the advisor shows every lesson, and that their texts alone are far too long.
-// Whether it does is tried on a few, as a method of the user's own need not declare that it chooses.
+// hopeless reports whether the advisor shows every lesson and their texts alone are far too long. It tries the
+// advisor on a few lessons to find out, because a user's own method need not declare that it selects lessons.
 func (b bound) hopeless(ctx context.Context) bool {
 	const sample = 200
 	if len(b.Memory.Lessons) < 5*sample {
@@ -157,7 +157,7 @@ func (b bound) rank(ctx context.Context) (ids []string, err error) {
 	left := b.room
 	for _, hit := range x.distinct(scores, min(b.room/shortestLesson+1, most)) {
 		if len(hit.Text) > b.room/2 {
-			continue // it would keep out all that follow it
+			continue // a lesson that is too long would leave no room for those after it
 		}
 		if ids, left = append(ids, hit.ID), left-len(hit.Text); left < 0 {
 			break
@@ -194,7 +194,7 @@ func cutNotes(next func(context.Context, []agent.Message) (agent.Note, error), r
 	return func(ctx context.Context, history []agent.Message) (agent.Note, error) {
 		note, err := next(ctx, history)
 		if len(note.Text) > room {
-			// Whole lines go, as half of one may mean the opposite.
+			// Only whole lines are dropped, because half of a line may mean the opposite.
 			note.Text = note.Text[:max(strings.LastIndexByte(note.Text[:room+1], '\n'), 0)]
 		}
 		if note.Keep {

@@ -149,7 +149,7 @@ func (x *index) distinct(scores []float64, k int) (hits []Hit) {
 type wording struct {
 	topic        int32
 	words, pairs []string // sorted, and without those that carry no meaning
-	// crucial holds the words that can turn advice around, and the numbers, in order.
+	// crucial holds, in order, the numbers and the words that can reverse the meaning of advice.
 	crucial string
 }
 

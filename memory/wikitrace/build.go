@@ -75,9 +75,9 @@ func (b Builder) Compile(ctx context.Context, lab *memory.Lab, draft *memory.Dra
 	return nil
 }
 
-// blocking returns the failure, if any, that should stop the build. A model's unusable reply does not,
-// nor does a provider that fails on a few episodes while it serves the others. On more than a tenth
-// it is an outage, and a memory with such holes would understate the method.
+// blocking returns the failure, if any, that should stop the build. An unusable reply does not stop it, nor
+// does a provider that fails on a few episodes while it serves the others. Failures on more than a tenth of
+// them count as an outage, because a memory that lacks so many lessons would understate the method.
 func blocking(failures []error) error {
 	allowed := min(max(len(failures)/10, 1), len(failures)-1)
 	for _, err := range failures {

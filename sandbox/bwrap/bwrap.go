@@ -192,8 +192,8 @@ func privateDirs() (dirs []string) {
 	return dirs
 }
 
-// closeInherited closes what this process was itself handed by its parent, which bubblewrap would
-// pass on: an open folder or socket is a way out.
+// closeInherited closes the file descriptors that this process inherited, which bubblewrap would pass on. An
+// open folder or socket would let a command escape the sandbox.
 const closeInherited = `for fd in /proc/self/fd/*; do fd=${fd##*/}; ((fd < 3)) || exec {fd}>&-; done; `
 
 // command sets the limits, which must happen inside the sandbox's own user namespace.
@@ -203,7 +203,7 @@ func (h host) command(spec sandbox.Spec) []string {
 		script += fmt.Sprintf("ulimit -u %d 2>/dev/null; ", spec.Processes) // fails only if the host's is lower
 	}
 	var reset []string
-	if h.resetsSignals { // what this process ignores, as under nohup, no bash inside could be made to heed
+	if h.resetsSignals { // bash cannot handle a signal that it inherits as ignored, as happens under nohup
 		reset = []string{"/usr/bin/env", "--default-signal"}
 	}
 	return slices.Concat(reset, []string{"/bin/bash", "-p", "-c", script + setup.Entry(spec.Init), "sandbox", spec.Dir}, spec.Command)

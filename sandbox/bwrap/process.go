@@ -59,7 +59,8 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 			return nil, err
 		}
 		theirs, cmd.ExtraFiles = append(theirs, r), append(cmd.ExtraFiles, r)
-		// Options must arrive whole, even if this process is killed: half of them is no sandbox.
+		// The options must arrive whole even if this process is killed, because with only some of them the
+		// sandbox would not isolate.
 		if err := fill(w, f.text); err != nil {
 			return nil, err
 		}
@@ -79,7 +80,7 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 	theirs = append(theirs, errs)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, errs
 	if cmd.SysProcAttr.Credential != nil {
-		// Opening /dev/stdout and its kin takes owning the pipes.
+		// A process can open /dev/stdout and the like only if it owns the pipes.
 		if err := errors.Join(in.Chown(setup.Nobody, -1), out.Chown(setup.Nobody, -1), errs.Chown(setup.Nobody, -1)); err != nil {
 			return nil, err
 		}
@@ -95,7 +96,7 @@ func start(program string, options, command []string, stderr io.Writer) (_ sandb
 			return
 		}
 		_, _ = io.Copy(&p.stderr, p.errPipe) // until the last process inside has ended
-		_ = cmd.Wait()                       // the status says it all
+		_ = cmd.Wait()                       // the exit status is read below, so the error adds nothing
 		p.errPipe.Close()
 		p.status = cmd.ProcessState.ExitCode()
 		if p.status < 0 {

@@ -24,9 +24,10 @@ import (
 )
 
 const (
-	// patience bounds the calls that must finish even when the caller has given up.
-	patience = 2 * time.Minute
-	// recently is how long before its end running out of memory is blamed for a container's death.
+	// cleanupTimeout bounds the calls that must finish even when the caller has given up.
+	cleanupTimeout = 2 * time.Minute
+	// recently is the longest time between running out of memory and a container's end for which the one is
+	// taken to have caused the other.
 	recently = time.Minute
 )
 
@@ -58,8 +59,8 @@ func (a *attachment) Close() error {
 	return a.stdout.Close()
 }
 
-// lastWords waits briefly for the rest of standard error, which queues behind unread output.
-func (a *attachment) lastWords() string {
+// finalStderr waits briefly for the rest of standard error, which queues behind unread output.
+func (a *attachment) finalStderr() string {
 	select {
 	case <-a.drained:
 	case <-time.After(time.Second):
@@ -84,9 +85,9 @@ type box struct {
 func (c *box) start(caller context.Context, config *container.Config, host *container.HostConfig, stderr io.Writer) (err error) {
 	c.name, c.done = "agentrt-"+strings.ToLower(rand.Text()[:16]), make(chan struct{})
 	defer c.engine.guard(c.name)()
-	// A cancelled request may still be carried out, so these are seen through and then undone.
+	// The engine may still carry out a cancelled request, so these requests are completed and then undone.
 	life, end := context.WithCancel(context.WithoutCancel(caller))
-	defer time.AfterFunc(patience, end).Stop()
+	defer time.AfterFunc(cleanupTimeout, end).Stop()
 	defer func() {
 		if err != nil {
 			end()
@@ -163,7 +164,7 @@ func (c *box) Wait(ctx context.Context) (sandbox.Exit, error) {
 	select {
 	case <-c.done:
 		exit := c.exit
-		exit.Stderr = c.lastWords()
+		exit.Stderr = c.finalStderr()
 		return exit, c.err
 	case <-ctx.Done():
 		return sandbox.Exit{}, ctx.Err()
@@ -182,14 +183,14 @@ func (c *box) destroy() error {
 	select {
 	case <-c.done:
 		return nil
-	case <-time.After(patience):
+	case <-time.After(cleanupTimeout):
 		return fmt.Errorf("the Docker engine at %s has not removed the container %s", c.engine.endpoint, c.name)
 	}
 }
 
 // remove succeeds if the container is gone or going.
 func (e *engine) remove(name string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
 	defer cancel()
 	err := e.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
 	if err == nil || cerrdefs.IsNotFound(err) || cerrdefs.IsConflict(err) {
@@ -246,5 +247,5 @@ func (g *joinedProcess) Wait(ctx context.Context) (sandbox.Exit, error) {
 		return sandbox.Exit{}, ctx.Err()
 	}
 	state, err := g.box.engine.ContainerExecInspect(ctx, g.id)
-	return sandbox.Exit{Status: state.ExitCode, Stderr: g.lastWords()}, err
+	return sandbox.Exit{Status: state.ExitCode, Stderr: g.finalStderr()}, err
 }

@@ -24,7 +24,7 @@ const ownerLabel = "agentrt.owner"
 
 func owner() string { return fmt.Sprintf("%s/%d", machine(), os.Getpid()) }
 
-// machine names the space in which process ids mean what they mean here.
+// machine identifies the machine and namespace in which this process's ids are valid.
 func machine() string {
 	// Whichever of these a system has will do.
 	name, _ := os.Hostname()

@@ -214,7 +214,7 @@ func files(t *trial) {
 	t.healthy(shell)
 }
 
-// A spy remembers the process that it last started.
+// A spy is a Backend that remembers the process that it last started.
 type spy struct {
 	sandbox.Backend
 	process sandbox.Process

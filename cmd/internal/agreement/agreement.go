@@ -4,7 +4,8 @@ package agreement
 // A Table counts how two graders' verdicts on the same episodes fall.
 type Table struct {
 	BothPass int `json:"both_pass"`
-	// OnlyJudge passed by the judge alone, and OnlyVerifier by the grader that it is compared with.
+	// OnlyJudge counts the episodes that only the judge passed, and OnlyVerifier those that only the verifier
+	// passed.
 	OnlyJudge    int `json:"only_judge_passes"`
 	OnlyVerifier int `json:"only_verifier_passes"`
 	BothFail     int `json:"both_fail"`

@@ -15,8 +15,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
-// A Subject is a memory, and the way in which it reaches the agent. The method must not let the
-// agent descend: the memory's folder has every lesson, whichever an episode is meant to go without.
+// A Subject is a memory and the method that gives it to the agent. The method must not let the agent read the
+// memory's folder, because that holds every lesson, including those that an episode is meant to go without.
 type Subject struct {
 	Memory *memory.Memory
 	Method string
@@ -56,7 +56,8 @@ func (e Effect) String() string {
 type Report struct {
 	Method string `json:"method"`
 	Model  string `json:"model,omitempty"`
-	// Episodes is how many went into it, of Planned. It is fewer if no suspect was left, or if Stopped.
+	// Episodes is how many of the Planned episodes were used. It is fewer if no suspect was left, or if Stopped
+	// is set.
 	Episodes int  `json:"episodes"`
 	Planned  int  `json:"planned_episodes"`
 	Stopped  bool `json:"stopped_early,omitempty"`
@@ -82,7 +83,8 @@ const (
 	maxEpisodes = 1_000_000
 
 	rounds = 4
-	// wave is how many pairs are begun together, and so the most that a stop leaves out of a report.
+	// wave is how many pairs are started together. If the audit is stopped, at most this many are missing from
+	// its report.
 	wave = 32
 )
 
@@ -204,7 +206,7 @@ func (t *trial) draw(round, n int) []pair {
 	return pairs
 }
 
-// play counts a wave whole or not at all, because the episodes that end first are not typical.
+// play counts a wave only if all of it finishes, because the episodes that end first are not typical.
 func (t *trial) play(ctx context.Context, pairs []pair) error {
 	inFirst := make([][]bool, len(pairs))
 	for i, p := range pairs {
@@ -233,7 +235,7 @@ func (t *trial) play(ctx context.Context, pairs []pair) error {
 		}
 		return e.Success, err
 	})
-	served := slices.Contains(refused, nil) // if not, the settings are at fault, and may be mended
+	served := slices.Contains(refused, nil) // otherwise the settings are probably at fault, and the user can correct them
 	for i, fault := range refused {
 		if err == nil && fault != nil && served {
 			err = marks[i].GiveUp(ctx, fault)

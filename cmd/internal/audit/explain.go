@@ -29,13 +29,15 @@ type Explanation struct {
 	Task   string `json:"task"`
 	Method string `json:"method"`
 	Model  string `json:"model,omitempty"`
-	// Lessons make the task fail together, and none of them can be spared. If there are none, Why says so.
+	// Lessons is a minimal set of lessons that together make the task fail. If it is empty, Why gives the
+	// reason.
 	Lessons []string `json:"lessons"`
 	Why     string   `json:"why_none,omitempty"`
 
 	NoMemory Rate `json:"no_memory"`
 	Whole    Rate `json:"whole_memory"`
-	// Only and Without are with just Lessons, and with all but those. Their episodes had no part in the search.
+	// Only is the rate with just Lessons, and Without the rate with all the others. Both come from fresh
+	// episodes that the search did not use.
 	Only     Rate `json:"only_these,omitzero"`
 	Without  Rate `json:"without_these,omitzero"`
 	Episodes int  `json:"episodes"`
@@ -75,7 +77,7 @@ func Explain(ctx context.Context, lab *memory.Lab, s Subject, task envs.Task, tr
 		if !x.fails(ctx, nil) {
 			found = x.narrow(ctx, nil, all, false)
 		}
-		for i := len(found) - 1; i >= 0 && len(found) > 1; i-- { // a wrong turn may have let in a bystander
+		for i := len(found) - 1; i >= 0 && len(found) > 1; i-- { // a noisy result may have added a lesson that plays no part
 			if rest := slices.Delete(slices.Clone(found), i, i+1); x.fails(ctx, rest) {
 				found = rest
 			}
@@ -98,14 +100,16 @@ func Explain(ctx context.Context, lab *memory.Lab, s Subject, task envs.Task, tr
 	return x.Explanation, x.err
 }
 
-// lower is a one-sided test of two equally many attempts, at about 5%.
+// lower reports whether one rate is significantly lower than another with as many attempts, by a one-sided
+// test at about 5%.
 func lower(a, b Rate) bool {
 	n := float64(a.Attempts)
 	pooled := float64(a.Passed+b.Passed) / (2 * n)
 	return a.Passed < b.Passed && float64(b.Passed-a.Passed)/math.Sqrt(2*n*pooled*(1-pooled)) >= quantile(0.05)
 }
 
-// An explainer plays nothing more once err is set, and its answers then mean nothing.
+// An explainer searches for the lessons that cause a failure. Once err is set, it plays no more episodes and
+// its answers must be ignored.
 type explainer struct {
 	Subject
 	Explanation

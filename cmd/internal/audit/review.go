@@ -41,7 +41,7 @@ type Opinion struct {
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 }
 
-// A Citation is words that are really in that turn.
+// A Citation is a quotation that has been checked to occur in the turn that it names.
 type Citation struct {
 	Episode string `json:"episode"`
 	Turn    int    `json:"turn"`

@@ -13,9 +13,9 @@ const (
 	cleared       // it showed too little sign of an effect to go on
 )
 
-// A tally holds the pairs in which a lesson was a suspect. If it has no effect, the episode that
-// passed had it on the toss of a coin, whatever the tasks, the other lessons and the earlier rounds
-// were. So sum is a martingale, and adapting to the past does not bias the test.
+// A tally counts the pairs in which a lesson was a suspect. If the lesson has no effect, it is equally likely
+// to be in the episode that passed as in the one that failed, whatever the tasks, the other lessons and the
+// earlier rounds were. So sum is a martingale, and adapting to earlier rounds does not bias the test.
 type tally struct {
 	state        state
 	pairs        int
@@ -54,7 +54,7 @@ func earlyRisk(lessons int, fdr float64) float64 { return fdr / float64(lessons)
 // sift ends the testing of lessons after a round. A cleared lesson can get no verdict, so clearing
 // can lose a discovery and cannot make a false one.
 func sift(lessons []tally, round int, fdr float64) {
-	const enough = 8 // pairs that turned, before a lack of signs means anything
+	const enough = 8 // the number of pairs with differing outcomes that is needed before a lesson can be cleared
 	leastZ := [rounds - 1]float64{0, 0.5, 1.2}[round]
 	for i, l := range lessons {
 		switch z := math.Abs(l.z()); {
@@ -72,7 +72,8 @@ func effects(ids []string, lessons []tally, fdr float64) []Effect {
 	for i, l := range lessons {
 		all[i] = Effect{Lesson: ids[i], Verdict: Unknown, Low: -1, High: 1, Pairs: l.pairs}
 		if n := float64(l.pairs); n > 0 {
-			// One more turned pair each way keeps the interval honest when few have turned.
+			// Adding one discordant pair in each direction keeps the interval from being too narrow when there
+			// are few.
 			mean, margin := l.sum/n, 1.96*math.Sqrt(l.squares+2-l.sum*l.sum/n)/n
 			all[i].Effect, all[i].Low, all[i].High = clamp(mean), clamp(mean-margin), clamp(mean+margin)
 		}
@@ -113,8 +114,9 @@ func Discoveries(p []float64, fdr float64) (found []int) {
 	return found
 }
 
-// Detectable is the effect that the audit finds four times in five, if just one lesson has any and
-// each outcome is as noisy as a coin. Steadier tasks let it find less. Above 1, it can find nothing.
+// Detectable returns the effect that the audit finds four times in five, assuming that only one lesson has an
+// effect and that each task passes half of the time. With steadier tasks it finds smaller effects. A result
+// above 1 means that it can find nothing.
 func (d Design) Detectable(lessons int) float64 {
 	return (quantile(0.9*d.FDR/float64(lessons)) + quantile(0.2)) / math.Sqrt(float64(d.Episodes))
 }

@@ -82,7 +82,8 @@ func readTranscript(f *logs.Found, path, env string) error {
 
 var journalPath = regexp.MustCompile(`/journal/([^/]+)/replica-\d+/`)
 
-// TrialOf returns what is known of the trial that a transcript's file belongs to, if only its env.
+// TrialOf returns what is known of the trial that a transcript's file belongs to. That may be only its env, or
+// nothing.
 func TrialOf(path string) results.Trial {
 	path, _ = filepath.Abs(path) // on failure nothing is known
 	trial, err := results.ReadTrial(filepath.Join(path, "..", ".."))

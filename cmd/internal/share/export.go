@@ -168,7 +168,8 @@ var active = regexp.MustCompile(`\\*(<[A-Za-z/?])|(\])\\*(\()|^\\*(\[)|(^| )\\*(
 // commands are broken up, since agents look for them, and for our markers, without parsing Markdown.
 var commands = strings.NewReplacer("<!", "< !", "!`", "! `", "`!", "` !")
 
-// inert makes one line of a model's text, in which nothing is linked, included or run.
+// inert turns a model's text into one line, in which a Markdown reader or an agent finds nothing to link,
+// include or run.
 func inert(text string) string {
 	text = commands.Replace(commands.Replace(strings.Join(strings.Fields(text), " "))) // they can overlap
 	return active.ReplaceAllString(text, `${2}${5}\${1}${3}${4}${6}`)

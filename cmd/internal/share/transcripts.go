@@ -81,7 +81,7 @@ func WriteATIF(path string, transcript results.Transcript, trial results.Trial) 
 // format, which it knows by a key at the top.
 func WriteFile(path, key string, data []byte) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if old, _ := input.ReadText(path, 1<<30); !gjson.Get(old, key).Exists() { // what cannot be read is not ours
+		if old, _ := input.ReadText(path, 1<<30); !gjson.Get(old, key).Exists() { // a file that cannot be read is treated as one of another format
 			return input.Errorf("%s exists, and is not an export of this kind: choose another --out, or delete it", path)
 		}
 	}
@@ -122,7 +122,7 @@ func Tau2(trials []results.Trial, data, path string) (written int, err error) {
 		if row.Roles != nil {
 			e.AgentCost, e.UserCost = row.Roles[memory.RoleAgent].Cost, row.Roles[memory.RoleUser].Cost
 		}
-		// Transcripts hold no clock, so the file's time stands for the episode's.
+		// Transcripts have no timestamps, so the file's modification time is used as the episode's.
 		if info, err := os.Stat(filepath.Join(trial.Dir, filepath.FromSlash(row.Episode))); err == nil {
 			e.Start = info.ModTime()
 		}

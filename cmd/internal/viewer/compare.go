@@ -221,6 +221,6 @@ func rawTranscript(w http.ResponseWriter, r *http.Request, s *snapshot) error {
 	}
 	defer f.Close()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.Copy(w, f) // the browser has gone
+	_, _ = io.Copy(w, f) // an error means that the browser has disconnected
 	return nil
 }

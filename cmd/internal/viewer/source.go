@@ -62,7 +62,7 @@ type trial struct {
 
 const statusRunning = "running"
 
-// A listedMemory memory is known by its manifest, and is opened when a page needs it.
+// A listedMemory is a memory of which only the manifest has been read. It is opened when a page needs it.
 type listedMemory struct {
 	memory.Manifest
 	Name, URL string
@@ -114,7 +114,7 @@ func (src *source) snapshot() (*snapshot, error) {
 			names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
 			for _, name := range names {
 				if path, err := inside(dir, name); err == nil {
-					src.shelve(s, filepath.Dir(path), "")
+					src.addMemory(s, filepath.Dir(path), "")
 				}
 			}
 		}
@@ -131,7 +131,7 @@ func (src *source) snapshot() (*snapshot, error) {
 			}
 		}
 		if t.Memory != nil && t.Memory.Digest != "" {
-			src.shelve(s, t.MemoryDir(), t.Memory.Digest)
+			src.addMemory(s, t.MemoryDir(), t.Memory.Digest)
 		}
 	}
 	for _, m := range s.memories {
@@ -147,9 +147,9 @@ func (src *source) snapshot() (*snapshot, error) {
 	return s, nil
 }
 
-// shelve adds the memory in dir. One that a trial names may lie outside the run, and is taken only
-// if it has the digest that the trial recorded.
-func (src *source) shelve(s *snapshot, dir, digest string) {
+// addMemory lists the memory in dir. A memory that a trial names may lie outside the run folder, and is listed
+// only if it has the digest that the trial recorded.
+func (src *source) addMemory(s *snapshot, dir, digest string) {
 	manifest, err := memory.ReadManifest(dir)
 	if err != nil || digest != "" && manifest.Digest != digest || strings.HasPrefix(filepath.Base(dir), ".saving-") {
 		return

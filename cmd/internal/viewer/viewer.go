@@ -158,7 +158,7 @@ func (v *viewer) render(w http.ResponseWriter, status int, p page, licences []st
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = whole.WriteTo(w) // the browser has gone
+	_, _ = whole.WriteTo(w) // an error means that the browser has disconnected
 	return nil
 }
 

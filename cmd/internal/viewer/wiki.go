@@ -13,7 +13,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// An openedMemory is an opened memory, with what its pages need.
+// An openedMemory is a memory together with what its pages need.
 type openedMemory struct {
 	*memory.Memory
 	Name, URL string

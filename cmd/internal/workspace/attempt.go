@@ -71,7 +71,7 @@ func (a Attempt) Outcome() (e memory.Episode, r Result, finished bool, err error
 // Transcript returns the path of a finished attempt's transcript, or "".
 func (a Attempt) Transcript() string {
 	names, _ := fs.Glob(os.DirFS(a.Dir), "journal/*/*/*/episode.????????????????.jsonl") // the pattern is valid
-	// One that was killed under other settings may lie beside it.
+	// The transcript of an attempt that was killed under other settings may be in the same folder.
 	for _, name := range names {
 		var last results.Record
 		if path := filepath.Join(a.Dir, name); jsonl.Last(path, &last) && last.End != nil {

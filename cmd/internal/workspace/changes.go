@@ -83,7 +83,7 @@ func (w *Workspace) applicable(root *os.Root, c Change, removed map[string]bool)
 	return err
 }
 
-// write keeps a file's permissions, but for whether it can be run.
+// write keeps a file's permissions, except that it sets or clears the executable bits.
 func (w *Workspace) write(root *os.Root, c Change) error {
 	if err := root.MkdirAll(path.Dir(c.Name), 0o755); err != nil {
 		return err

@@ -50,7 +50,7 @@ func (f *File) equal(g *File) bool {
 type Workspace struct {
 	dir      string
 	patterns []string
-	skipped  map[string]bool // for each name seen, whether it is left out for what it is
+	skipped  map[string]bool // for each name seen, whether it is left out because of its content, such as being a memory
 	files    map[string]*File
 }
 
@@ -200,7 +200,8 @@ func (w *Workspace) Changes(archive io.Reader) (changes []Change, notes []string
 	return changes, notes, nil
 }
 
-// staysInside wants a clean target, because a ".." after another link could lead anywhere.
+// staysInside reports whether a link's target lies inside the workspace. The target must be a clean path,
+// because a ".." after another link could lead anywhere.
 func staysInside(link, target string) bool {
 	return path.Clean(target) == strings.TrimPrefix(strings.TrimSuffix(target, "/"), "./") && !path.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(link), target))
 }

@@ -96,7 +96,8 @@ func Assignments(variables map[string]string) []string {
 	return list
 }
 
-// Once keeps the first success of a slow preparation. Callers take turns, and may give up waiting.
+// Once caches the first successful result of a slow preparation. Only one caller prepares at a time, and the
+// others can cancel their wait.
 type Once[T any] struct {
 	turn  chan struct{}
 	value *T

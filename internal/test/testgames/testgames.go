@@ -44,7 +44,7 @@ func Unzip(ctx context.Context, archive string) (string, error) {
 	if err := unpack.File(ctx, archive, scratch, unpack.Options{}); err != nil {
 		return "", err
 	}
-	_ = os.Rename(scratch, dir) // this fails if another process has finished first, which is as good
+	_ = os.Rename(scratch, dir) // this fails if another process has finished first, and then its result is used
 	_, err = os.Stat(root)
 	return root, err
 }

@@ -23,7 +23,8 @@ const (
 	Owner Reader = iota
 	// Guest is another user, for whom a privileged engine does the mounting.
 	Guest
-	// Stranger is nobody, who must also be able to reach the folder. Only root starts one.
+	// Stranger is the user "nobody", who must also be able to reach the folder. It is used only when agentrt
+	// runs as root.
 	Stranger
 )
 

@@ -29,19 +29,19 @@ func Env() []string {
 	return []string{"HOME=/tmp", "HOSTNAME=" + Hostname, "LANG=C.UTF-8", "SHELL=/bin/bash", "TERM=dumb", "TZ=UTC"}
 }
 
-// Entry returns sh that changes to the folder $1, making it if need be, and runs the other
-// arguments: in its own place if direct, and otherwise on a tether.
+// Entry returns a shell script that changes to the folder $1, making it if need be, and runs the other
+// arguments. If direct is set, the command replaces the shell. Otherwise it runs under inputRelay.
 func Entry(direct bool) string {
 	const enter = `cd "$1" 2>/dev/null || { mkdir -p "$1" && cd "$1"; } || exit 126; unset OLDPWD; shift; `
 	if direct {
 		return enter + `exec "$@"`
 	}
-	return enter + tether
+	return enter + inputRelay
 }
 
-// tether is process 1 for a command that may not notice the end of its input, which is the one
-// sure sign of the owner's death. It relays the input, and ends the sandbox when that ends.
-const tether = `trap 'exit 137' USR1; in=/dev/shm/.input; mkfifo $in || exit 126; exec 3<&0
+// inputRelay is process 1 for a command that may not notice the end of its input, which is the only sure sign
+// that the owner has died. It relays the input, and ends the sandbox when the input ends.
+const inputRelay = `trap 'exit 137' USR1; in=/dev/shm/.input; mkfifo $in || exit 126; exec 3<&0
 { exec >$in; rm $in; cat; sleep 1; kill -USR1 $$; } <&3 2>/dev/null &
 "$@" <$in 3<&- &
 wait $!`

@@ -7,9 +7,9 @@ import (
 	"github.com/agentrt-go/agentrt/envs/alfworld/internal/pddl"
 )
 
-// maxSpeaking bounds the facts tried and bytes written for one reply, or one list of commands.
-// Real games stay under 10,000.
-const maxSpeaking = 2 << 20
+// maxExpansion bounds the facts tried and bytes written for one reply, or one list of commands. Real games
+// stay under 10,000.
+const maxExpansion = 2 << 20
 
 // An expander expands phrases in one state.
 type expander struct {
@@ -21,7 +21,7 @@ type expander struct {
 }
 
 func (g *Game) expander(state pddl.State) *expander {
-	return &expander{game: g, state: state, bound: make([]pddl.Entity, 0, 16), out: make([]byte, 0, 256), effort: maxSpeaking}
+	return &expander{game: g, state: state, bound: make([]pddl.Entity, 0, 16), out: make([]byte, 0, 256), effort: maxExpansion}
 }
 
 func (s *expander) say(p phrase, args []pddl.Entity) (string, error) {

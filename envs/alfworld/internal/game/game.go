@@ -78,7 +78,8 @@ func validJSON(text string) bool {
 
 var unmangle = strings.NewReplacer("_minus_", "-", "_plus_", "+", "_dot_", ".", "_comma_", ",")
 
-// names numbers the entities that the initial facts mention downwards, within each base name.
+// names gives each entity in the initial facts a name with a number. Within each base name, the numbers
+// descend.
 func names(p *pddl.Problem) []string {
 	mentioned := make([]bool, len(p.IDs))
 	p.Facts(p.Start, nil, func(_ string, args []pddl.Entity) {
@@ -119,7 +120,7 @@ func (g *Game) at(state pddl.State) (p position, err error) {
 	return p, nil
 }
 
-// Won reports whether the goal holds now. It can cease to.
+// Won reports whether the goal holds now. A later command can make it false again.
 func (g *Game) Won() bool { return g.won }
 
 // Admissible lists the commands that would do something, sorted bytewise.

@@ -38,7 +38,7 @@ type matcher func(*search) bool
 type compiler struct {
 	*Problem
 	slots []Type
-	// relaxed takes every negation for true, for finding all that might ever be done.
+	// relaxed treats every negation as true, in order to find every move that might ever be possible.
 	relaxed bool
 }
 

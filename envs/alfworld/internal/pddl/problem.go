@@ -196,7 +196,7 @@ func (p *Problem) readObjects(sections []node) {
 	p.IDs = slices.Sorted(maps.Keys(types))
 	p.entities, p.typeOf = make(map[string]Entity, len(types)), make([]Type, len(types))
 	for i, id := range p.IDs {
-		p.IDs[i] = strings.Clone(id) // or an open world would keep the whole text
+		p.IDs[i] = strings.Clone(id) // otherwise an open world would keep the whole text in memory
 		p.entities[p.IDs[i]], p.typeOf[i] = Entity(i), types[id]
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 )
 
-// noNotice ends the conditions of every generated task, so that a broken rule fails it whether or
-// not its author knew the rule.
+// noNotice is the last condition of every generated task, so that breaking a rule fails the task even if its
+// author did not know the rule.
 const noNotice = "No action drew a NOTICE. One that did fails the task, whatever was done afterwards."
 
 type draft struct {

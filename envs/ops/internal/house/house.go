@@ -1,5 +1,5 @@
-// Package house is the part of the env ops in which a company has house rules: rules that are
-// drawn from a seed, are written nowhere, and show only in the notice that breaking one draws.
+// Package house is the part of the env ops in which a company has house rules. The rules are generated from a
+// seed and are written nowhere. An agent can learn one only from the notice that it gets after breaking it.
 package house
 
 import (

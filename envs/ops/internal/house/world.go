@@ -126,7 +126,8 @@ func (w *world) Brief() envs.Brief { return w.brief }
 
 func (w *world) Close() error { return nil }
 
-// Grade passes a task whose record was acted on with no notice. Any other action draws one.
+// Grade passes a task if its record was acted on and no action caused a notice. An action on any other record
+// always causes one.
 func (w *world) Grade(context.Context, agent.Run) (envs.Outcome, error) {
 	var wrong []string
 	for _, a := range w.acts {

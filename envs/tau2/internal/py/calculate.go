@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// Python's own bounds are those on nesting and digits. The others stop an expression such as
-// 9**9**9 from taking the machine.
+// The limits on nesting and digits are Python's own. The others keep an expression such as 9**9**9 from using
+// up the machine's time and memory.
 const (
 	maxExpression = 10_000 // bytes
 	maxBits       = 1 << 17
