@@ -3,8 +3,15 @@ export CGO_ENABLED ?= 0
 BENCH ?= audit $(filter-out ranking doc.go,$(notdir $(wildcard bench/*)))
 # Go itself stamps no commit in a linked worktree. Outside a checkout this is empty, and Go's own version is shown.
 VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
+# `make lint` runs vet. Many tests wait on other processes, so more run at once than there are cores.
+TESTFLAGS ?= -vet=off -p 3 -parallel 6 -timeout 45m
+# The slowest package is named first, so that the others run beside it.
+TESTED ?= ./e2e ./...
+# The packages that share state between goroutines, less those that would compile a large SDK a second time.
+CONCURRENT ?= ./agent ./agent/retry ./harness ./harness/internal/... ./internal/jsonl ./memory ./memory/baselines \
+	./memory/daedalus ./memory/logs ./memory/search ./memory/wikitrace ./envs/envtest ./sandbox ./sandbox/bwrap ./cmd/internal/viewer
 
-.PHONY: build demo test test-full lint bench try-install sandbox
+.PHONY: build demo test test-full race soak lint bench try-install sandbox
 
 build: ## bin/agentrt
 	go build -ldflags '-s -w -X github.com/agentrt-go/agentrt/cmd/cli.version=$(VERSION)' -o bin/agentrt ./cmd/agentrt
@@ -13,10 +20,16 @@ demo: sandbox build ## the whole product, with no key
 	bin/agentrt demo
 
 test: sandbox ## needs no key, network or Docker
-	go test -timeout 45m ./...
+	go test $(TESTFLAGS) $(TESTED)
 
 test-full: ## also real Docker and real benchmark packages; .ci/run sets a machine up for it
 	AGENTRT_TEST_FULL=1 $(MAKE) test
+
+race: sandbox ## the race detector; needs a C compiler
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) $(CONCURRENT)
+
+soak: ## the full suite, with the long form of each seeded test
+	AGENTRT_SOAK=1 $(MAKE) test-full
 
 lint:
 	golangci-lint run --timeout 20m

@@ -19,6 +19,23 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
+      # A cache cannot be updated, so each commit saves its own and starts from the latest.
+      - name: Cache Go's modules and builds, and the linter's results
+        uses: actions/cache@v4
+        with:
+          path: |
+            /go/pkg/mod
+            ~/.cache/go-build
+            ~/.cache/golangci-lint
+          key: go-${{ hashFiles('go.sum') }}-${{ github.sha }}
+          restore-keys: |
+            go-${{ hashFiles('go.sum') }}-
+            go-
+      - name: Cache the tools that .ci/setup.d installs
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/agentrt-ci
+          key: tools-${{ hashFiles('.ci/env.sh', '.ci/setup.d/*', 'scripts/*.sh') }}
       - name: Install Python and micromamba
         run: |
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
