@@ -95,7 +95,7 @@ func TestKilledOwnersLeaveNothing(t *testing.T) {
 			}
 			random := mathrand.New(mathrand.NewPCG(3, 4))
 			var wg sync.WaitGroup
-			for i := range 50 {
+			for i := range testenv.Soak(12, 50) {
 				signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT}[i%4]
 				delay := time.Duration(random.Float64() * 2 * float64(startup))
 				wg.Go(func() { o.kill(works[i%len(works)], signal, func(func()) { time.Sleep(delay) }) })
