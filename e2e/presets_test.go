@@ -249,7 +249,6 @@ func TestPublishedFiguresNeedThePapersModelAndSuites(t *testing.T) {
 func TestOnePapersPresetsShareAFolderAndShowTheirFigures(t *testing.T) {
 	t.Parallel()
 	testenv.Full(t)
-	t.Parallel()
 	for _, names := range [][]string{
 		{"wikitrace-paper", "wikitrace-equal-budget"},
 		{"daedalus-paper", "daedalus-ablations", "daedalus-retrieval", "daedalus-scaling", "daedalus-small-aux", "daedalus-transfer", "daedalus-ranking"},
