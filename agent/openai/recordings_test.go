@@ -55,7 +55,7 @@ func TestNextRequestCarriesWhatTheProviderAccepted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := serve(t, openai.Config{Model: c.model}, answer{body: recording(t, name+".response")})
 			p.converse(t)
-			followUp := strings.ReplaceAll(recording(t, name+".followup-request"), "pyd_ai_cee885c699414386a7e14b7ec43cadbc", "call_0000")
+			followUp := strings.ReplaceAll(recording(t, name+".followup-request"), "pyd_ai_cee885c699414386a7e14b7ec43cadbc", "call00000")
 			list := "messages"
 			if strings.Contains(name, "responses") {
 				list = "input"
