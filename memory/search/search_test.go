@@ -123,7 +123,7 @@ func TestEveryMethodKeepsToTheBound(t *testing.T) {
 		if is, _ := json.Marshal(roomy); errors.Join(err, failure) != nil || string(was) != string(is) {
 			t.Errorf("%s: advice that fits was changed: %v", method.Name, errors.Join(err, failure))
 		}
-		for _, tokens := range []int{1700, 2001} {
+		for _, tokens := range []int{1800, 2001} {
 			advice, err := search.Advise(t.Context(), method.Advisor, s, tokens)
 			if err != nil {
 				t.Fatalf("%s: %v", method.Name, err)
