@@ -1,10 +1,13 @@
 // Package agent is the loop that lets a model use tools, and the messages, tools and events that
 // it deals in. It depends on the standard library alone.
 //
-// A [Model] answers a conversation; package agent/openai has one for real providers and package
+// A [Model] answers a conversation; packages agent/openai and agent/anthropic have real ones, and
 // agent/agenttest a scripted one. An [Agent] asks its model, runs the tools that it calls and asks
 // again, until the model stops, a tool stops it or a limit is reached. It reads replies as models
 // really write them: thinking is kept apart from speech, and a call that is written as text is run.
+//
+// A product can show replies as they are written ([Agent.OnDelta]), and can have a person approve calls
+// ([Agent.Approve]), even days later and in another process ([Agent.Resume]).
 package agent
 
 import (
@@ -23,6 +26,7 @@ const (
 	EndedByOutput  = "output_limit"  // the cap on a reply cut the last one off before any call
 	EndedByContext = "context_limit" // the model's own messages filled its context
 	EndedByStuck   = "stuck"         // the model repeated what had failed, though it was warned
+	EndedByPause   = "paused"        // a call waits for a decision; see [Agent.Resume]
 )
 
 // Limits bound a run. Reaching one is a result, not an error.
@@ -70,6 +74,11 @@ type Agent struct {
 	OnUnknown func(call Call) Result
 	// OnEvent sees each event as it happens. An error ends the run, so that nothing goes unrecorded.
 	OnEvent func(Event) error
+	// OnDelta sees each reply as it is written, with the guarantees of [Stream], and then a [DeltaEnd].
+	// A call that the model writes as text arrives as a call.
+	OnDelta func(Delta)
+	// Approve decides on each call that is about to run, in their order. Its time counts against no limit.
+	Approve func(ctx context.Context, call Call) (Decision, error)
 }
 
 // A Run is a finished, or failed, use of an Agent.
@@ -79,42 +88,55 @@ type Run struct {
 	EndedBy  string
 	Turns    int
 	Usage    Usage
+	// Checkpoint is set if the run was paused or failed, and [Agent.Resume] goes on from it.
+	Checkpoint *Checkpoint `json:",omitempty"`
 }
 
 // Answer returns the text of the model's last reply.
-func (r Run) Answer() string {
+func (r Run) Answer() string { return r.lastReply().Text }
+
+func (r Run) lastReply() Message {
 	for _, m := range slices.Backward(r.Messages) {
 		if m.Role == RoleAssistant {
-			return m.Text
+			return m
 		}
 	}
-	return ""
+	return Message{}
 }
 
-// Run continues the conversation that opening begins. An error means that the model, a tool or a
-// hook failed; the Run then holds what happened before.
+// Run continues the conversation that opening begins. If that ends in calls that have no result, they
+// are approved and run first. An error means that the model, a tool or a hook failed; the Run then
+// holds what happened before.
 func (a Agent) Run(ctx context.Context, opening ...Message) (Run, error) {
 	c := newConversation(a)
 	for _, m := range opening {
-		if err := c.add(Event{Message: &m}); err != nil {
+		if err := c.open(m); err != nil {
 			return c.Run, err
 		}
 	}
-	for c.EndedBy == "" {
+	return c.result(c.loop(ctx))
+}
+
+// loop goes on until the run ends or pauses. Calls after a stop are answered too, so that the
+// conversation can be continued.
+func (c *conversation) loop(ctx context.Context) (err error) {
+	for err == nil && c.pause == nil && (c.EndedBy == "" || len(c.Pending) > 0) {
 		switch {
-		case ctx.Err() != nil:
-			return c.Run, context.Cause(ctx)
-		case c.Turns >= cmp.Or(a.Limits.Turns, 150):
+		case ctx.Err() != nil && c.EndedBy == "":
+			err = context.Cause(ctx)
+		case len(c.Pending) > 0:
+			err = c.answerNext(ctx)
+		case c.Spoke:
+			err = c.answerText(ctx)
+		case c.Turns >= cmp.Or(c.agent.Limits.Turns, 150):
 			c.EndedBy = EndedByTurns
 		case c.outOfTime():
 			c.EndedBy = EndedByTime
 		default:
-			if err := c.turn(ctx); err != nil {
-				return c.Run, err
-			}
+			err = c.turn(ctx)
 		}
 	}
-	return c.Run, nil
+	return err
 }
 
 // turn gets one reply and acts on it.
@@ -125,27 +147,20 @@ func (c *conversation) turn(ctx context.Context) error {
 	}
 	switch {
 	case len(reply.Message.Calls) > 0:
-		c.idle = 0
-		return c.runCalls(ctx, reply)
+		c.Idle = 0 // the calls are pending now
 	case reply.UnreadableCall != "":
-		correction := c.repeats.count("", mostRefusals, Errorf(unreadable, Clip(reply.UnreadableCall, 600)))
+		correction := c.Repeats.count("", mostRefusals, Errorf(unreadable, Clip(reply.UnreadableCall, 600)))
 		c.EndedBy = correction.Stop
 		return c.add(Event{Message: new(User(correction.Text)), Injected: true})
 	case c.agent.OnText != nil && strings.TrimSpace(reply.Message.Text) != "" && !reply.Truncated:
-		c.idle = 0
-		clear(c.repeats)
-		answer, err := c.agent.OnText(ctx, reply.Message.Text)
-		c.EndedBy = answer.Stop
-		if err != nil || answer.Text == "" && answer.Stop != "" {
-			return err
-		}
-		return c.add(Event{Message: new(User(answer.Text))})
-	case c.idle < c.agent.Nudges:
-		c.idle++
+		c.Spoke = true
+	case c.Idle < c.agent.Nudges:
+		c.Idle++
 		return c.add(Event{Message: new(User(cmp.Or(c.agent.Nudge, "Go on by calling a tool, or say that you have finished."))), Injected: true})
-	}
-	if c.EndedBy = EndedByAgent; reply.Truncated {
+	case reply.Truncated:
 		c.EndedBy = EndedByOutput
+	default:
+		c.EndedBy = EndedByAgent
 	}
 	return nil
 }

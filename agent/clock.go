@@ -19,7 +19,7 @@ type clockKey struct{}
 // timed returns a context for one request or call, which ends with a cause of the kind
 // [FaultTimeLimit] when the run's time is up, and a function that releases it and returns its time.
 func (c *conversation) timed(ctx context.Context) (_ context.Context, stop func() time.Duration) {
-	k := &clock{start: time.Now(), left: c.agent.Limits.Time - c.elapsed}
+	k := &clock{start: time.Now(), left: c.agent.Limits.Time - c.Elapsed}
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, clockKey{}, k))
 	if c.agent.Limits.Time > 0 {
 		k.timer = time.AfterFunc(k.left, func() { cancel(&Fault{Kind: FaultTimeLimit, Message: "the time limit was reached"}) })
@@ -37,7 +37,7 @@ func (c *conversation) timed(ctx context.Context) (_ context.Context, stop func(
 }
 
 func (c *conversation) outOfTime() bool {
-	return c.agent.Limits.Time > 0 && c.elapsed >= c.agent.Limits.Time
+	return c.agent.Limits.Time > 0 && c.Elapsed >= c.agent.Limits.Time
 }
 
 // timeIsUp reports whether the run's time limit ended ctx.

@@ -12,6 +12,8 @@ const (
 	EventNote EventKind = "note"
 	// EventTrim says that old tool results left the model's context.
 	EventTrim EventKind = "trim"
+	// EventDecision says that a call was allowed, refused or paused on, by Approve or by an answer to Resume.
+	EventDecision EventKind = "decision"
 )
 
 // An Event is one thing that happened in a run. Written one to a line, events are its transcript.
@@ -37,4 +39,8 @@ type Event struct {
 
 	// Cleared is the number of tool results that an EventTrim removed.
 	Cleared int `json:"cleared,omitempty"`
+
+	// Call and Decision come with an EventDecision.
+	Call     *Call     `json:"call,omitempty"`
+	Decision *Decision `json:"decision,omitempty"`
 }

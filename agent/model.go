@@ -47,6 +47,8 @@ type Message struct {
 	Text      string `json:"text,omitempty"`
 	Reasoning string `json:"reasoning,omitempty"` // for people; the provider gets Raw back
 	Calls     []Call `json:"calls,omitempty"`
+	// Images follow the text of a user's message or of a tool's result.
+	Images []Image `json:"images,omitempty"`
 
 	// CallID and IsError belong to a tool's result.
 	CallID  string `json:"call_id,omitempty"`
@@ -84,6 +86,11 @@ type Request struct {
 	// Schema is a JSON Schema for the reply's text. It is a preference too: a Model may ignore it, and
 	// a server that does not know the form may reject the request.
 	Schema json.RawMessage `json:"schema,omitempty"`
+
+	// OnDelta, when set, asks for the reply as it is written. A Model may ignore it, which [Stream]
+	// makes up for. One that streams calls it for one delta at a time and not after Complete has
+	// returned, and returns the same Response as it would have without.
+	OnDelta func(Delta) `json:"-"`
 }
 
 // A Response is an assistant message and what it took to get it.

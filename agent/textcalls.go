@@ -20,9 +20,12 @@ const (
 	formBare   = "bare"   // JSON alone
 )
 
+// callTag matches the tags with which chat templates open a call.
+const callTag = `<(?:tool|function)_calls?>|<\|(?:tool_call|python_tag)\|>|\[TOOL_CALLS\]|<function=`
+
 var (
 	// callStart matches where a call may begin: a template's tag, a code fence or JSON.
-	callStart = regexp.MustCompile("<(?:tool|function)_calls?>|<\\|(?:tool_call|python_tag)\\|>|\\[TOOL_CALLS\\]|<function=|```[a-z_]*|(?:\\[\\s*)?\\{")
+	callStart = regexp.MustCompile(callTag + "|```[a-z_]*|(?:\\[\\s*)?\\{")
 	callEnd   = regexp.MustCompile(`^\s*(?:</(?:tool|function)_calls?>|<\|/tool_call\|>|<\|eo[mt]_id\|>)`)
 
 	namedFunction = regexp.MustCompile(`(?s)^\s*<function=([^>\s]+)>(.*?)</function>`)

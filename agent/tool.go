@@ -36,6 +36,8 @@ type Result struct {
 	IsError bool
 	// Stop, when not empty, ends the run after this result and names the reason.
 	Stop string
+	// Images, if not nil, follow the text. It is a pointer so that Results can be compared with ==.
+	Images *[]Image `json:",omitempty"`
 }
 
 // Errorf returns a Result that tells the model what it did wrong.

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/internal/provider"
 )
 
 // goesBack reports whether a field of an assistant message carries reasoning or its signature.
@@ -20,121 +21,134 @@ func goesBack(field string) bool {
 }
 
 func (s *settings) chatRequest(req agent.Request, quirks quirk) []byte {
-	w := newWriter(req)
-	w.raw("", "{")
-	w.text("model", s.Model)
-	w.raw("messages", "[")
+	w := provider.NewWriter(req)
+	w.Raw("", "{")
+	w.Text("model", s.Model)
+	w.Raw("messages", "[")
 	for _, m := range req.Messages {
-		w.raw("", "{")
-		w.text("role", string(m.Role))
+		w.Raw("", "{")
+		w.Text("role", string(m.Role))
 		switch m.Role {
 		case agent.RoleAssistant:
 			s.chatAssistant(w, m)
 		case agent.RoleTool:
-			w.text("tool_call_id", m.CallID)
+			w.Text("tool_call_id", m.CallID)
 			fallthrough
 		default:
-			w.text("content", m.Text)
+			writeContent(w, "content", m, false)
 		}
-		w.end("}")
+		w.End("}")
 	}
-	w.end("]")
+	w.End("]")
 	if len(req.Tools) > 0 {
-		w.raw("tools", "[")
+		w.Raw("tools", "[")
 		for _, t := range req.Tools {
-			w.raw("", `{"type":"function","function":{`)
-			w.tool(t)
-			w.end("}}")
+			w.Raw("", `{"type":"function","function":{`)
+			w.Tool(t, "parameters")
+			w.End("}}")
 		}
-		w.end("]")
+		w.End("]")
 	}
 	if s.Local && len(req.Schema) > 0 { // small models need it most, and local servers enforce it
-		w.raw("response_format", `{"type":"json_schema","json_schema":{"name":"reply","schema":`+string(req.Schema)+"}}")
+		w.Raw("response_format", `{"type":"json_schema","json_schema":{"name":"reply","schema":`+string(req.Schema)+"}}")
 	}
 	capName := "max_tokens" // DeepSeek and Ollama ignore the newer name in silence
 	if quirks&noMaxTokens != 0 {
 		capName = "max_completion_tokens"
 	}
 	limit, temperature := s.sampling(req, quirks)
-	w.sampling(capName, limit, temperature)
+	w.Sampling(capName, limit, temperature)
 	s.chatEffort(w)
-	if s.Provider == openRouter {
+	if s.Provider == provider.OpenRouter {
 		s.routing(w)
 	}
-	w.end("}")
-	return w.buf
+	if req.OnDelta != nil {
+		w.Raw("stream", "true")
+		if quirks&noStreamOptions == 0 {
+			w.Raw("stream_options", `{"include_usage":true}`)
+		}
+	}
+	w.End("}")
+	return w.Buf
 }
 
-func (s *settings) chatEffort(w *writer) {
+func (s *settings) chatEffort(w *provider.Writer) {
 	switch {
-	case s.effort == "", s.Provider == anthropic:
-	case s.Provider == openRouter:
-		w.raw("reasoning", "{")
-		w.text("effort", s.effort)
-		w.end("}")
-	case s.Provider == deepSeek && s.effort == "none":
-		w.raw("thinking", `{"type":"disabled"}`)
-	case s.Provider == deepSeek:
-		w.raw("thinking", `{"type":"enabled"}`)
+	case s.Effort == "", s.Provider == provider.Anthropic:
+	case s.Provider == provider.OpenRouter:
+		w.Raw("reasoning", "{")
+		w.Text("effort", s.Effort)
+		w.End("}")
+	case s.Provider == provider.DeepSeek && s.Effort == "none":
+		w.Raw("thinking", `{"type":"disabled"}`)
+	case s.Provider == provider.DeepSeek:
+		w.Raw("thinking", `{"type":"enabled"}`)
 		fallthrough
 	default:
-		w.text("reasoning_effort", s.effort)
+		w.Text("reasoning_effort", s.Effort)
 	}
 }
 
 // routing adds the members that only OpenRouter knows.
-func (s *settings) routing(w *writer) {
+func (s *settings) routing(w *provider.Writer) {
 	if strings.HasPrefix(s.Model, "anthropic/") {
-		w.raw("cache_control", `{"type":"ephemeral"}`) // Claude caches only when asked
+		w.Raw("cache_control", `{"type":"ephemeral"}`) // Claude caches only when asked
 	}
-	if len(s.hosts) > 0 {
-		w.raw("provider", `{"allow_fallbacks":false,"require_parameters":true,"order":[`)
-		for _, host := range s.hosts {
-			w.text("", host)
+	if len(s.Hosts) > 0 {
+		w.Raw("provider", `{"allow_fallbacks":false,"require_parameters":true,"order":[`)
+		for _, host := range s.Hosts {
+			w.Text("", host)
 		}
-		w.end("]}")
+		w.End("]}")
 	}
 }
 
-func (s *settings) chatAssistant(w *writer, m agent.Message) {
+func (s *settings) chatAssistant(w *provider.Writer, m agent.Message) {
 	switch {
 	case strings.TrimSpace(m.Text) != "":
-		w.text("content", m.Text)
+		w.Text("content", m.Text)
 	case len(m.Calls) == 0:
-		w.text("content", noReply)
-	case s.Local || s.Provider == deepSeek: // templates expect a string; the others refuse an empty one
-		w.text("content", m.Text)
+		w.Text("content", provider.NoReply)
+	case s.Local || s.Provider == provider.DeepSeek: // templates expect a string; the others refuse an empty one
+		w.Text("content", m.Text)
 	}
-	kept := s.kept(m)
+	kept := s.Kept(m)
 	kept.ForEach(func(field, value gjson.Result) bool {
 		if goesBack(field.Str) {
-			w.raw(field.Str, value.Raw)
+			w.Raw(field.Str, value.Raw)
 		}
 		return true
 	})
-	if s.Provider == deepSeek && s.effort != "none" && !kept.Get("reasoning_content").Exists() {
-		w.text("reasoning_content", "") // required on every turn, even one that it did not write
+	if s.Provider == provider.DeepSeek && s.Effort != "none" && !kept.Get("reasoning_content").Exists() {
+		w.Text("reasoning_content", "") // required on every turn, even one that it did not write
 	}
 	if len(m.Calls) == 0 {
 		return
 	}
 	keptCalls := kept.Get("tool_calls").Array()
-	w.raw("tool_calls", "[")
+	w.Raw("tool_calls", "[")
 	for i, c := range m.Calls {
-		w.raw("", "{")
-		w.text("id", c.ID)
-		w.raw("type", `"function"`)
-		w.raw("function", "{")
-		w.call(c)
-		w.end("}")
+		w.Raw("", "{")
+		w.Text("id", c.ID)
+		w.Raw("type", `"function"`)
+		w.Raw("function", "{")
+		writeCall(w, c)
+		w.End("}")
 		if i < len(keptCalls) && keptCalls[i].Get("extra_content").Exists() {
-			w.raw("extra_content", keptCalls[i].Get("extra_content").Raw)
-		} else if i == 0 && s.Provider == gemini && !strings.HasPrefix(s.Model, "gemini-2") {
-			w.raw("extra_content", `{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+			w.Raw("extra_content", keptCalls[i].Get("extra_content").Raw)
+		} else if i == 0 && s.Provider == provider.Gemini && !strings.HasPrefix(s.Model, "gemini-2") {
+			w.Raw("extra_content", `{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
 		}
-		w.end("}")
+		w.End("}")
 	}
-	w.end("]")
+	w.End("]")
+}
+
+// writeCall adds the name and arguments of an earlier call, as both APIs have them.
+func writeCall(w *provider.Writer, c agent.Call) {
+	c = provider.Replayable(c)
+	w.Text("name", c.Name)
+	w.Text("arguments", c.Arguments)
 }
 
 func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
@@ -142,17 +156,17 @@ func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
 	message, finish := choice.Get("message"), choice.Get("finish_reason").Str
 	switch {
 	case !choice.Exists():
-		return agent.Response{}, s.fault(agent.FaultTransient, 0, "the reply has no choices")
+		return agent.Response{}, s.Fault(agent.FaultTransient, 0, "the reply has no choices")
 	case strings.Contains(strings.ToLower(finish+choice.Get("native_finish_reason").Str), "malformed_function_call"):
 		return agent.Response{Message: agent.Message{Role: agent.RoleAssistant}, UnreadableCall: "it is malformed"}, nil
 	case finish == "error", finish == "insufficient_system_resource", finish == "abort":
-		return agent.Response{}, s.fault(agent.FaultTransient, 0, "the reply broke off: "+finish)
+		return agent.Response{}, s.Fault(agent.FaultTransient, 0, "the reply broke off: "+finish)
 	case finish == "content_filter":
-		return agent.Response{}, s.fault(agent.FaultRejected, 0, "the reply was stopped: "+finish)
+		return agent.Response{}, s.Fault(agent.FaultRejected, 0, "the reply was stopped: "+finish)
 	}
 	m := agent.Message{
 		Role:      agent.RoleAssistant,
-		Text:      cmp.Or(joinText(message.Get("content"), ""), text(message.Get("refusal"))),
+		Text:      cmp.Or(joinText(message.Get("content"), ""), provider.Text(message.Get("refusal"))),
 		Reasoning: strings.Clone(cmp.Or(message.Get("reasoning_content").Str, message.Get("reasoning").Str, thinkingIn(message.Get("content")))),
 	}
 	var calls []gjson.Result
@@ -160,10 +174,10 @@ func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
 		calls = list.Array()
 	}
 	for _, c := range calls {
-		m.Calls = append(m.Calls, agent.Call{ID: text(c.Get("id")), Name: text(c.Get("function.name")), Arguments: text(c.Get("function.arguments"))})
+		m.Calls = append(m.Calls, agent.Call{ID: provider.Text(c.Get("id")), Name: provider.Text(c.Get("function.name")), Arguments: provider.Text(c.Get("function.arguments"))})
 	}
 	if extras := chatExtras(message, calls); extras != nil {
-		m.Raw = s.keep(extras)
+		m.Raw = s.Keep(extras)
 	}
 	reply := agent.Response{Message: m, Truncated: finish == "length" || finish == "max_tokens"}
 	if finish == "tool_calls" && len(calls) == 0 && strings.TrimSpace(m.Text) == "" {
@@ -174,36 +188,36 @@ func (s *settings) chatReply(body gjson.Result) (agent.Response, *agent.Fault) {
 
 // chatExtras returns the part of a message that an agent.Message has no field for, or nil.
 func chatExtras(message gjson.Result, calls []gjson.Result) []byte {
-	var w writer
+	var w provider.Writer
 	found := false
-	w.raw("", "{")
+	w.Raw("", "{")
 	message.ForEach(func(field, value gjson.Result) bool {
 		if goesBack(field.Str) && value.Type != gjson.Null {
-			w.raw(field.Str, value.Raw)
+			w.Raw(field.Str, value.Raw)
 			found = true
 		}
 		return true
 	})
-	w.raw("tool_calls", "[")
+	w.Raw("tool_calls", "[")
 	for _, c := range calls {
-		w.raw("", "{")
+		w.Raw("", "{")
 		if extra := c.Get("extra_content"); extra.IsObject() {
-			w.raw("extra_content", extra.Raw)
+			w.Raw("extra_content", extra.Raw)
 			found = true
 		}
-		w.end("}")
+		w.End("}")
 	}
-	w.end("]}")
+	w.End("]}")
 	if !found {
 		return nil
 	}
-	return w.buf
+	return w.Buf
 }
 
 // joinText returns the text of content that is a string or a list of parts.
 func joinText(content gjson.Result, separator string) string {
 	if !content.IsArray() {
-		return text(content)
+		return provider.Text(content)
 	}
 	var parts []string
 	for _, part := range content.Array() {

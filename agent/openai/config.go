@@ -1,17 +1,17 @@
 package openai
 
 import (
-	"cmp"
-	"math"
 	"net/http"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/internal/provider"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/prices"
 )
+
+// PricesDate is the day on which the price table was made. `agentrt prices` prints the table.
+const PricesDate = prices.Date
 
 // Config names a model and says how to call it. Only Model is required.
 type Config struct {
@@ -27,6 +27,9 @@ type Config struct {
 	// Effort is how much the model reasons: none, minimal, low, medium, high, xhigh or max. Empty
 	// leaves it to the provider.
 	Effort string
+	// ReasoningSummary asks OpenAI or Azure for a summary of the model's reasoning, which they otherwise
+	// do not show. OpenAI gives it only to verified organisations.
+	ReasoningSummary bool
 	// MaxOutput caps the tokens of a reply, reasoning included. Zero leaves it to the provider.
 	MaxOutput int
 	// Temperature, when set, is always sent.
@@ -38,6 +41,9 @@ type Config struct {
 
 	// Timeout bounds one request. Zero means ten minutes.
 	Timeout time.Duration
+	// StallTimeout is how long a stream that has begun may be silent. Zero means five minutes, because
+	// some models reason for minutes without a word.
+	StallTimeout time.Duration
 	// HTTPClient sends the requests. Redirects are never followed, whatever its policy.
 	HTTPClient *http.Client
 	// Getenv looks up keys and endpoints. Nil means os.Getenv.
@@ -64,87 +70,24 @@ type Description struct {
 // Describe checks config and tells what it resolves to. It needs no key and no network.
 func Describe(config Config) (Description, error) {
 	s, err := resolve(config)
-	return s.Description, err
+	return Description(s.Description), err
 }
 
 // settings are a checked Config.
 type settings struct {
-	Description
-	provider    provider
-	name        string // Config.Model
-	key         string
-	effort      string
-	maxOutput   int
-	temperature *float64
-	hosts       []string
+	provider.Settings
+	summary bool
 }
 
 func resolve(config Config) (settings, error) {
-	getenv := config.Getenv
-	if getenv == nil {
-		getenv = os.Getenv
-	}
-	name := strings.TrimSpace(config.Model)
-	p, model, err := findProvider(name, config.BaseURL != "")
-	if err != nil {
-		return settings{}, err
-	}
-	endpoint, err := p.endpoint(cmp.Or(config.BaseURL, p.moved(getenv)))
-	if err != nil {
-		return settings{}, err
-	}
-	key := strings.TrimSpace(cmp.Or(config.Key, getenv(p.keyVariable)))
-	price, window := lookUp(p.name, model)
-	s := settings{
-		Description: Description{
-			Provider: p.name, Model: model, Endpoint: endpoint,
-			KeyVariable: p.keyVariable, KeySet: key != "", Local: p.local, Billed: p.billed,
-			Price: cmp.Or(config.Price, price), ContextWindow: window,
-		},
-		provider: p, name: name, key: key,
-		effort:    strings.ToLower(strings.TrimSpace(config.Effort)),
-		maxOutput: config.MaxOutput, temperature: config.Temperature, hosts: slices.Clone(config.Hosts),
-	}
-	if err := s.check(config.Timeout); err != nil {
-		return settings{}, input.Errorf("model %s: %w", name, err)
-	}
-	return s, nil
-}
-
-// check refuses settings that the provider would refuse or, worse, ignore.
-func (s settings) check(timeout time.Duration) error {
-	efforts := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	s, err := provider.Resolve(provider.Config(config), false)
 	switch {
-	case s.effort != "" && !slices.Contains(efforts, s.effort):
-		return input.Unknown("effort", s.effort, efforts)
-	case s.Provider == anthropic && s.effort != "" && s.effort != "none":
-		return input.Errorf("Anthropic's compatible endpoint ignores the effort; leave it out, or use openrouter/anthropic/…")
-	case len(s.hosts) > 0 && s.Provider != openRouter:
-		return input.Errorf("only openrouter/ models can be pinned to hosts; leave the hosts out")
-	case s.maxOutput < 0 || timeout < 0:
-		return input.Errorf("the output cap and the time-out cannot be negative; leave them out for the default")
-	case s.temperature != nil && !(*s.temperature >= 0 && *s.temperature <= 2):
-		return input.Errorf("the temperature is %v, and must be from 0 to 2", *s.temperature)
+	case err != nil:
+		return settings{}, err
+	case s.Provider == provider.Anthropic && s.Effort != "" && s.Effort != "none":
+		return settings{}, input.Errorf("model %s: Anthropic's compatible endpoint ignores the effort; leave it out, or use package agent/anthropic", s.Name)
+	case config.ReasoningSummary && !s.Responses:
+		return settings{}, input.Errorf("model %s: only openai/ and azure/ models summarise their reasoning on request; leave that out", s.Name)
 	}
-	for p := s.Price; p != nil; p = p.Long {
-		for _, rate := range []float64{p.Input, p.Output, p.Cached, p.CacheWrite} {
-			if rate < 0 || math.IsNaN(rate) || math.IsInf(rate, 0) {
-				return input.Errorf("a price is %v, and must be US dollars per million tokens, 0 or more", rate)
-			}
-		}
-	}
-	return nil
-}
-
-// ready refuses what Describe lets pass and a call cannot do without.
-func (s settings) ready() error {
-	switch {
-	case s.Endpoint == "":
-		return input.Errorf("model %s: set %s to your resource's address, such as https://NAME.openai.azure.com", s.name, s.provider.urlVariable)
-	case !s.KeySet && !s.Local:
-		return input.Errorf("model %s needs a key: set %s in the environment or in .env", s.name, s.KeyVariable)
-	case strings.ContainsFunc(s.key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return input.Errorf("the key in %s has a space, a line break or a non-ASCII character in it; copy it again", s.KeyVariable)
-	}
-	return nil
+	return settings{s, config.ReasoningSummary}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/internal/provider"
 )
 
 // One request stays within Gemini's 100 texts and OpenAI's 300,000 tokens.
@@ -49,22 +50,22 @@ func sum(a, b *float64) *float64 {
 }
 
 func (c *Client) embed(ctx context.Context, texts []string) (agent.Embeddings, error) {
-	var w writer
-	w.raw("", `{"encoding_format":"float"`)
-	w.text("model", c.settings.Model)
-	w.raw("input", "[")
+	var w provider.Writer
+	w.Raw("", `{"encoding_format":"float"`)
+	w.Text("model", c.settings.Model)
+	w.Raw("input", "[")
 	for _, t := range texts {
-		w.text("", cmp.Or(t, " ")) // an empty text fails the whole request
+		w.Text("", cmp.Or(t, " ")) // an empty text fails the whole request
 	}
-	w.end("]}")
-	body, err := c.server.post(ctx, "embeddings", w.buf)
+	w.End("]}")
+	body, err := c.server.Post(ctx, provider.Exchange{Path: "embeddings", Body: w.Buf})
 	if err != nil {
 		return agent.Embeddings{}, err
 	}
 	usage, cost := c.settings.charge(body, true)
 	vectors, err := readVectors(body.Get("data").Array(), len(texts))
 	if err != nil {
-		fault := c.settings.fault(agent.FaultTransient, 0, err.Error())
+		fault := c.settings.Fault(agent.FaultTransient, 0, err.Error())
 		fault.Usage, fault.Cost = usage, cost
 		return agent.Embeddings{}, fault
 	}

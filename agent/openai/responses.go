@@ -8,64 +8,76 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/internal/provider"
 )
 
 // responsesRequest stores nothing with the provider: each request carries the whole history, with
 // the reasoning in encrypted form.
 func (s *settings) responsesRequest(req agent.Request, quirks quirk) []byte {
-	w := newWriter(req)
-	w.raw("", "{")
-	w.text("model", s.Model)
-	w.raw("input", "[")
+	w := provider.NewWriter(req)
+	w.Raw("", "{")
+	w.Text("model", s.Model)
+	w.Raw("input", "[")
 	for _, m := range req.Messages {
 		switch m.Role {
 		case agent.RoleAssistant:
 			s.responsesAssistant(w, m)
 		case agent.RoleTool:
-			w.raw("", `{"type":"function_call_output"`)
-			w.text("call_id", m.CallID)
-			w.text("output", m.Text)
-			w.end("}")
+			w.Raw("", `{"type":"function_call_output"`)
+			w.Text("call_id", m.CallID)
+			writeContent(w, "output", m, true)
+			w.End("}")
 		default:
-			messageItem(w, m.Role, m.Text, "")
+			w.Raw("", "{")
+			w.Text("role", string(m.Role))
+			writeContent(w, "content", m, true)
+			w.End("}")
 		}
 	}
-	w.end("]")
+	w.End("]")
 	if len(req.Tools) > 0 {
-		w.raw("tools", "[")
+		w.Raw("tools", "[")
 		for _, t := range req.Tools {
-			w.raw("", `{"type":"function","strict":false`) // strict would make optional parameters required
-			w.tool(t)
-			w.end("}")
+			w.Raw("", `{"type":"function","strict":false`) // strict would make optional parameters required
+			w.Tool(t, "parameters")
+			w.End("}")
 		}
-		w.end("]")
+		w.End("]")
 	}
 	limit, temperature := s.sampling(req, quirks)
 	if limit > 0 {
 		limit = max(limit, 16) // the least that the API takes
 	}
-	w.sampling("max_output_tokens", limit, temperature)
-	if s.effort != "" {
-		w.raw("reasoning", "{")
-		w.text("effort", s.effort)
-		w.end("}")
+	w.Sampling("max_output_tokens", limit, temperature)
+	if s.Effort != "" || s.summary {
+		w.Raw("reasoning", "{")
+		if s.Effort != "" {
+			w.Text("effort", s.Effort)
+		}
+		if s.summary {
+			w.Text("summary", "auto")
+		}
+		w.End("}")
 	}
 	if quirks&noReasoning == 0 {
-		w.raw("include", `["reasoning.encrypted_content"]`)
+		w.Raw("include", `["reasoning.encrypted_content"]`)
 	}
-	w.raw("store", "false")
-	w.end("}")
-	return w.buf
+	w.Raw("store", "false")
+	if req.OnDelta != nil {
+		w.Raw("stream", "true")
+	}
+	w.End("}")
+	return w.Buf
 }
 
-func (s *settings) responsesAssistant(w *writer, m agent.Message) {
-	items, calls := s.kept(m).Array(), m.Calls
+func (s *settings) responsesAssistant(w *provider.Writer, m agent.Message) {
+	items, calls := s.Kept(m).Array(), m.Calls
 	if len(items) == 0 && (m.Text != "" || len(calls) == 0) {
-		messageItem(w, m.Role, cmp.Or(m.Text, noReply), "")
+		messageItem(w, m.Role, cmp.Or(m.Text, provider.NoReply), "")
 	}
 	for _, item := range items {
 		if item.Get("type").Str != "function_call" {
-			w.raw("", item.Raw)
+			w.Raw("", item.Raw)
 		} else if len(calls) > 0 {
 			callItem(w, calls[0], item.Get("id").Str)
 			calls = calls[1:]
@@ -76,24 +88,24 @@ func (s *settings) responsesAssistant(w *writer, m agent.Message) {
 	}
 }
 
-func messageItem(w *writer, role agent.Role, content, phase string) {
-	w.raw("", "{")
-	w.text("role", string(role))
-	w.text("content", content)
+func messageItem(w *provider.Writer, role agent.Role, content, phase string) {
+	w.Raw("", "{")
+	w.Text("role", string(role))
+	w.Text("content", content)
 	if phase != "" {
-		w.text("phase", phase)
+		w.Text("phase", phase)
 	}
-	w.end("}")
+	w.End("}")
 }
 
-func callItem(w *writer, c agent.Call, itemID string) {
-	w.raw("", `{"type":"function_call"`)
+func callItem(w *provider.Writer, c agent.Call, itemID string) {
+	w.Raw("", `{"type":"function_call"`)
 	if itemID != "" {
-		w.text("id", itemID)
+		w.Text("id", itemID)
 	}
-	w.text("call_id", c.ID)
-	w.call(c)
-	w.end("}")
+	w.Text("call_id", c.ID)
+	writeCall(w, c)
+	w.End("}")
 }
 
 func (s *settings) responsesReply(body gjson.Result) (agent.Response, *agent.Fault) {
@@ -101,9 +113,9 @@ func (s *settings) responsesReply(body gjson.Result) (agent.Response, *agent.Fau
 	truncated := status == "incomplete" && (reason == "max_output_tokens" || reason == "max_tokens")
 	switch {
 	case reason == "content_filter":
-		return agent.Response{}, s.fault(agent.FaultRejected, 0, "the reply was stopped: "+reason)
+		return agent.Response{}, s.Fault(agent.FaultRejected, 0, "the reply was stopped: "+reason)
 	case status != "completed" && status != "" && !truncated:
-		return agent.Response{}, s.fault(agent.FaultTransient, 0, "the reply broke off: "+status+" "+reason)
+		return agent.Response{}, s.Fault(agent.FaultTransient, 0, "the reply broke off: "+status+" "+reason)
 	}
 	m := agent.Message{Role: agent.RoleAssistant}
 	var texts, thoughts []string
@@ -115,7 +127,7 @@ func (s *settings) responsesReply(body gjson.Result) (agent.Response, *agent.Fau
 		case "reasoning":
 			thoughts = append(thoughts, cmp.Or(joinText(item.Get("summary"), "\n\n"), joinText(item.Get("content"), "\n\n")))
 		case "function_call":
-			m.Calls = append(m.Calls, agent.Call{ID: text(item.Get("call_id")), Name: text(item.Get("name")), Arguments: text(item.Get("arguments"))})
+			m.Calls = append(m.Calls, agent.Call{ID: provider.Text(item.Get("call_id")), Name: provider.Text(item.Get("name")), Arguments: provider.Text(item.Get("arguments"))})
 		default:
 			continue
 		}
@@ -123,7 +135,7 @@ func (s *settings) responsesReply(body gjson.Result) (agent.Response, *agent.Fau
 	}
 	m.Text, m.Reasoning = paragraphs(texts), paragraphs(thoughts)
 	if replay := replayable(items); replay != nil {
-		m.Raw = s.keep(replay)
+		m.Raw = s.Keep(replay)
 	}
 	return agent.Response{Message: m, Truncated: truncated}, nil
 }
@@ -146,18 +158,18 @@ func replayable(items []gjson.Result) []byte {
 	}
 	all := len(items)
 	items = slices.DeleteFunc(items, func(item gjson.Result) bool { return isReasoning(item) && item.Get("encrypted_content").Str == "" })
-	var w writer
-	w.raw("", "[")
+	var w provider.Writer
+	w.Raw("", "[")
 	for _, item := range items {
 		switch {
 		case len(items) == all, isReasoning(item):
-			w.raw("", item.Raw)
+			w.Raw("", item.Raw)
 		case item.Get("type").Str == "message":
 			messageItem(&w, agent.RoleAssistant, joinText(item.Get("content"), ""), item.Get("phase").Str)
 		default:
-			w.raw("", `{"type":"function_call"}`) // holds the call's place; its content is in the message's Calls
+			w.Raw("", `{"type":"function_call"}`) // holds the call's place; its content is in the message's Calls
 		}
 	}
-	w.end("]")
-	return w.buf
+	w.End("]")
+	return w.Buf
 }

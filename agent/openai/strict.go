@@ -7,21 +7,13 @@ import (
 	"slices"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/agent/internal/provider"
 )
 
 // This file rewrites a history for servers whose chat template refuses what others accept. Only the
 // copy that is sent changes, and only after such a refusal.
 
-var (
-	orderRefused = regexp.MustCompile(`(?i)roles? must alternate|alternate between|unexpected role|expected last role|invalid_request_message_order|` +
-		`must (start|begin) with (a |the )?.?user|first .{0,20}message .{0,20}(must|should) .{0,20}user|successive user|system message must be at the beginning`)
-	systemRefused = regexp.MustCompile(`(?i)system role (is )?not supported|only user and assistant roles|developer instruction is not enabled`)
-	idRefused     = regexp.MustCompile(`(?i)\bids?\b.{0,80}\b(length of 9|length 9|9 (alphanumeric|characters)|nine letters)`)
-	shortID       = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
-)
-
-// openingLine goes before a conversation that the assistant opens, as it does with a customer.
-const openingLine = "(The conversation begins.)"
+var shortID = regexp.MustCompile(`^[A-Za-z0-9]{9}$`)
 
 func strictHistory(messages []agent.Message, quirks quirk) []agent.Message {
 	if quirks&(alternating|noSystem) != 0 {
@@ -47,12 +39,13 @@ func alternate(messages []agent.Message, noSystem bool) (out []agent.Message) {
 		}
 		switch {
 		case m.Role == agent.RoleAssistant && previous == agent.RoleSystem:
-			out = append(out, agent.User(openingLine), m)
+			out = append(out, agent.User(provider.OpeningLine), m)
 		case m.Role == agent.RoleAssistant && previous == m.Role:
 			m.Text = paragraphs([]string{out[len(out)-1].Text, m.Text})
 			out[len(out)-1] = m
 		case len(out) > 0 && m.Role != agent.RoleTool && (previous == m.Role || previous == agent.RoleTool && m.Role == agent.RoleUser):
-			out[len(out)-1].Text = paragraphs([]string{out[len(out)-1].Text, m.Text})
+			last := &out[len(out)-1]
+			last.Text, last.Images = paragraphs([]string{last.Text, m.Text}), slices.Concat(last.Images, m.Images)
 		default:
 			out = append(out, m)
 		}

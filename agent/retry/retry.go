@@ -63,10 +63,24 @@ func New(config Config) *Retrier {
 //
 // Faults that cannot pass, and errors that are not faults, come back at once. When the retries run
 // out, the last fault comes back with its kind; but a server that was never reached is
-// [agent.FaultFatal], because no other call will do better.
+// [agent.FaultFatal], because no other call will do better. The listener of a streamed request
+// gets an [agent.DeltaRestart] as soon as an attempt of which it has seen something fails.
 func (r *Retrier) Model(m agent.Model) agent.Model {
 	return agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
-		return do(ctx, r, func() (agent.Response, error) { return m.Complete(ctx, req) })
+		listener, seen := req.OnDelta, false
+		if listener != nil {
+			req.OnDelta = func(d agent.Delta) {
+				seen = d.Kind != agent.DeltaRestart
+				listener(d)
+			}
+		}
+		return do(ctx, r, func() (agent.Response, error) {
+			reply, err := m.Complete(ctx, req)
+			if err != nil && seen {
+				req.OnDelta(agent.Delta{Kind: agent.DeltaRestart})
+			}
+			return reply, err
+		})
 	})
 }
 

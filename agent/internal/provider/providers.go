@@ -1,4 +1,4 @@
-package openai
+package provider
 
 import (
 	"cmp"
@@ -9,15 +9,16 @@ import (
 	"github.com/agentrt-go/agentrt/internal/input"
 )
 
+// The providers.
 const (
-	openAI     = "openai"
-	azure      = "azure"
-	openRouter = "openrouter"
-	deepSeek   = "deepseek"
-	gemini     = "gemini"
-	anthropic  = "anthropic"
-	ollama     = "ollama"
-	anyServer  = "base-url"
+	OpenAI     = "openai"
+	Azure      = "azure"
+	OpenRouter = "openrouter"
+	DeepSeek   = "deepseek"
+	Gemini     = "gemini"
+	Anthropic  = "anthropic"
+	Ollama     = "ollama"
+	AnyServer  = "base-url"
 )
 
 // A provider is where a family of models is served, and under which variables.
@@ -33,13 +34,13 @@ type provider struct {
 
 func providers() []provider {
 	return []provider{
-		{name: openAI, keyVariable: "OPENAI_API_KEY", urlVariable: "OPENAI_BASE_URL", url: "https://api.openai.com/v1", responses: true},
-		{name: azure, keyVariable: "AZURE_OPENAI_API_KEY", urlVariable: "AZURE_OPENAI_ENDPOINT", responses: true},
-		{name: openRouter, keyVariable: "OPENROUTER_API_KEY", urlVariable: "OPENROUTER_BASE_URL", url: "https://openrouter.ai/api/v1", billed: true},
-		{name: deepSeek, keyVariable: "DEEPSEEK_API_KEY", urlVariable: "DEEPSEEK_BASE_URL", url: "https://api.deepseek.com"},
-		{name: gemini, keyVariable: "GEMINI_API_KEY", urlVariable: "GEMINI_BASE_URL", url: "https://generativelanguage.googleapis.com/v1beta/openai"},
-		{name: anthropic, keyVariable: "ANTHROPIC_API_KEY", urlVariable: "ANTHROPIC_BASE_URL", url: "https://api.anthropic.com"},
-		{name: ollama, keyVariable: "OLLAMA_API_KEY", urlVariable: "OLLAMA_HOST", url: "http://127.0.0.1:11434", local: true},
+		{name: OpenAI, keyVariable: "OPENAI_API_KEY", urlVariable: "OPENAI_BASE_URL", url: "https://api.openai.com/v1", responses: true},
+		{name: Azure, keyVariable: "AZURE_OPENAI_API_KEY", urlVariable: "AZURE_OPENAI_ENDPOINT", responses: true},
+		{name: OpenRouter, keyVariable: "OPENROUTER_API_KEY", urlVariable: "OPENROUTER_BASE_URL", url: "https://openrouter.ai/api/v1", billed: true},
+		{name: DeepSeek, keyVariable: "DEEPSEEK_API_KEY", urlVariable: "DEEPSEEK_BASE_URL", url: "https://api.deepseek.com"},
+		{name: Gemini, keyVariable: "GEMINI_API_KEY", urlVariable: "GEMINI_BASE_URL", url: "https://generativelanguage.googleapis.com/v1beta/openai"},
+		{name: Anthropic, keyVariable: "ANTHROPIC_API_KEY", urlVariable: "ANTHROPIC_BASE_URL", url: "https://api.anthropic.com"},
+		{name: Ollama, keyVariable: "OLLAMA_API_KEY", urlVariable: "OLLAMA_HOST", url: "http://127.0.0.1:11434", local: true},
 	}
 }
 
@@ -49,7 +50,7 @@ func findProvider(name string, ownServer bool) (provider, string, error) {
 		return provider{}, "", input.Errorf("no model is named; name one, such as openai/gpt-5.4-mini")
 	}
 	if ownServer {
-		return provider{name: anyServer, keyVariable: "AGENTRT_API_KEY", local: true}, name, nil
+		return provider{name: AnyServer, keyVariable: "AGENTRT_API_KEY", local: true}, name, nil
 	}
 	prefix, model, cut := strings.Cut(name, "/")
 	var known []string
@@ -84,7 +85,7 @@ func (p provider) endpoint(address string) (string, error) {
 		return "", nil
 	}
 	address = strings.TrimSpace(address)
-	bare := p.name == ollama && !strings.Contains(address, "://")
+	bare := p.name == Ollama && !strings.Contains(address, "://")
 	if bare {
 		address = "http://" + address
 	}
@@ -93,7 +94,7 @@ func (p provider) endpoint(address string) (string, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return "", input.Errorf("%s must be an address that starts with http:// or https://, such as http://localhost:8080/v1", source)
 	}
-	if u.User != nil || u.RawQuery != "" && p.name != azure {
+	if u.User != nil || u.RawQuery != "" && p.name != Azure {
 		return "", input.Errorf("%s may hold no user, password or query, because it is stored and shown; put the key in %s", source, p.keyVariable)
 	}
 	if bare {
@@ -101,10 +102,10 @@ func (p provider) endpoint(address string) (string, error) {
 	}
 	path := strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions")
 	switch p.name {
-	case azure: // the portal shows whole request URLs
+	case Azure: // the portal shows whole request URLs
 		path, _, _ = strings.Cut(path+"/", "/openai/")
 		path = strings.TrimSuffix(path, "/") + "/openai/v1"
-	case ollama, anthropic:
+	case Ollama, Anthropic:
 		path = strings.TrimSuffix(path, "/v1") + "/v1"
 	}
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: path}).String(), nil

@@ -1,4 +1,4 @@
-package openai
+package provider
 
 import (
 	"cmp"
@@ -12,19 +12,28 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/stream"
 )
 
-// unreadableCall is the kind of a server's failure to parse its own model's call. It never leaves this package.
-const unreadableCall agent.FaultKind = "unreadable_call"
+// UnreadableCall is the kind of a server's failure to parse its own model's call. A client turns it into a reply.
+const UnreadableCall agent.FaultKind = "unreadable_call"
 
 // overflowed matches the many ways in which servers say that a request is larger than the context.
 var overflowed = regexp.MustCompile(`(exceed|longer than|greater than|larger than|too (long|large) for|overflows).{0,60}context[ _](length|window|size|limit)|` +
 	`context[ _](length|window|size|limit).{0,30}(exceeded|is only|overflow)|too large for model with|tokens \+ .?max_new_tokens.? must be`)
 
-// fault returns a fault whose message says who spoke.
-func (s *settings) fault(kind agent.FaultKind, status int, words string) *agent.Fault {
+// These match the refusals of a history that only some chat templates make.
+var (
+	OrderRefused = regexp.MustCompile(`(?i)roles? must alternate|alternate between|unexpected role|expected last role|invalid_request_message_order|` +
+		`must (start|begin) with (a |the )?.?user|first .{0,20}message .{0,20}(must|should) .{0,20}user|successive user|system message must be at the beginning`)
+	SystemRefused = regexp.MustCompile(`(?i)system role (is )?not supported|only user and assistant roles|developer instruction is not enabled`)
+	IDRefused     = regexp.MustCompile(`(?i)\bids?\b.{0,80}\b(length of 9|length 9|9 (alphanumeric|characters)|nine letters)`)
+)
+
+// Fault returns a fault whose message says who spoke.
+func (s *Settings) Fault(kind agent.FaultKind, status int, words string) *agent.Fault {
 	who := s.Provider
-	if who == anyServer {
+	if who == AnyServer {
 		who = s.Endpoint
 	}
 	return &agent.Fault{Kind: kind, Status: status, Message: who + ": " + oneLine(words)}
@@ -54,13 +63,13 @@ func failureIn(body gjson.Result) gjson.Result {
 }
 
 // classify explains a response that has an error's status, or an error in its body.
-func (s *settings) classify(status int, header http.Header, data string) *agent.Fault {
-	body := parse(data)
+func (s *Settings) classify(status int, header http.Header, data string) *agent.Fault {
+	body := stream.Parse(data)
 	e := failureIn(body)
 	if !e.Exists() {
 		e = body
 	}
-	if code := int(e.Get("code").Int()); status < 300 && code >= 400 && code < 600 {
+	if code := cmp.Or(int(e.Get("code").Int()), statusOf(e.Get("type").Str)); status < 300 && code >= 400 && code < 600 {
 		status = code
 	}
 	words := cmp.Or(e.Str, e.Get("message").String(), e.Get("detail").String(), strings.TrimSpace(data), http.StatusText(status))
@@ -76,16 +85,18 @@ func (s *settings) classify(status int, header http.Header, data string) *agent.
 	evidence := strings.ToLower(strings.Join(signs, " "))
 	kind := kindOf(status, evidence, wait > 0)
 	switch retryable := e.Get("availability.retryable").Type; {
-	case kind == unreadableCall: // the model reads this, so it does not name the server
+	case kind == UnreadableCall: // the model reads this, so it does not name the server
 		return &agent.Fault{Kind: kind, Status: status, Message: oneLine(words + " " + e.Get("failed_generation").Str)}
 	case retryable == gjson.True && kind != agent.FaultRateLimit:
 		kind = agent.FaultTransient
 	case retryable == gjson.False && (kind == agent.FaultTransient || kind == agent.FaultRateLimit),
-		s.Provider == deepSeek && status == http.StatusUnprocessableEntity && kind == agent.FaultRejected:
+		s.Provider == DeepSeek && status == http.StatusUnprocessableEntity && kind == agent.FaultRejected:
 		kind = agent.FaultFatal
+	case s.Provider == Anthropic && status < 300 && kind == agent.FaultTransient && e.Get("type").Str == "invalid_request_error":
+		kind = agent.FaultRejected
 	}
 
-	fault := s.fault(kind, status, words)
+	fault := s.Fault(kind, status, words)
 	fault.RetryAfter = wait
 	switch {
 	case status == http.StatusUnauthorized:
@@ -96,6 +107,24 @@ func (s *settings) classify(status int, header http.Header, data string) *agent.
 		fault.Message += " [name the model openai/" + s.Model + ", with the address in OPENAI_BASE_URL, to use that API]"
 	}
 	return fault
+}
+
+// statusOf returns the status that Anthropic gives an error of this type outside a stream, or 0. The
+// types that are left out are told by their words, or are transient.
+func statusOf(errorType string) int {
+	switch errorType {
+	case "authentication_error":
+		return http.StatusUnauthorized
+	case "billing_error":
+		return http.StatusPaymentRequired
+	case "permission_error":
+		return http.StatusForbidden
+	case "not_found_error":
+		return http.StatusNotFound
+	case "request_too_large":
+		return http.StatusRequestEntityTooLarge
+	}
+	return 0
 }
 
 // kindOf decides by a response's status and by evidence, its words and codes in lower case. The
@@ -123,14 +152,14 @@ func kindOf(status int, evidence string, toldToWait bool) agent.FaultKind {
 		return agent.FaultRateLimit
 	case has("tool_use_failed", "error parsing tool call", "failed to parse tool call", "failed to parse input at pos",
 		"malformed_function_call", "unexpected tokens remaining in message header"):
-		return unreadableCall
+		return UnreadableCall
 	case status == http.StatusRequestEntityTooLarge, overflowed.MatchString(evidence),
 		has("context_length_exceeded", "exceed_context_size_error", "maximum context length", "exceeds the context window",
 			"input tokens exceed", "prompt is too long", "prompt too long", "exceeds the maximum number of tokens",
 			"exceeds the available context size", "longer than the maximum model length", "range of input length"):
 		return agent.FaultOverflow
 	case has("content_filter", "content_policy", "invalid_prompt", "moderation", "item with id"),
-		orderRefused.MatchString(evidence), systemRefused.MatchString(evidence), idRefused.MatchString(evidence): // a template's refusal may have any status
+		OrderRefused.MatchString(evidence), SystemRefused.MatchString(evidence), IDRefused.MatchString(evidence): // a template's refusal may have any status
 		return agent.FaultRejected
 	case has("--jinja", "--enable-auto-tool-choice"), status == http.StatusNotImplemented:
 		return agent.FaultFatal
