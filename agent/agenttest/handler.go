@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -19,7 +20,8 @@ import (
 // Chat Completions carry the reply's usage, or an estimate of four bytes a token if it has none,
 // and its cost as the billed figure if it has one. Embeddings come from model if it is an
 // [agent.Embedder], and otherwise from [Embedder]. An [*agent.Fault] becomes the HTTP error that a
-// provider would send; any other error is a 400, so that a broken script is not retried.
+// provider would send; any other error is a 400, so that a broken script is not retried. A request
+// for a stream gets one, in which any text that model gives to the request's OnDelta is sent at once.
 func Handler(model agent.Model) http.Handler {
 	embedder, ok := model.(agent.Embedder)
 	if !ok {
@@ -39,6 +41,10 @@ func Handler(model agent.Model) http.Handler {
 		ctx := context.WithValue(r.Context(), modelNameKey{}, in.Model)
 		var out object
 		switch {
+		case strings.HasSuffix(r.URL.Path, "/chat/completions") && err == nil && in.Stream:
+			if err = (&chunkWriter{w: w}).serve(ctx, model, in, int(size)); err == nil {
+				return
+			}
 		case strings.HasSuffix(r.URL.Path, "/chat/completions") && err == nil:
 			out, err = complete(ctx, model, in, int(size))
 		case strings.HasSuffix(r.URL.Path, "/embeddings") && err == nil:
@@ -75,14 +81,47 @@ type wireRequest struct {
 	MaxCompletionTokens int      `json:"max_completion_tokens"`
 	Temperature         *float64 `json:"temperature"`
 	Input               []string `json:"input"`
+	Stream              bool     `json:"stream"`
 }
 
 type wireMessage struct {
-	Role      agent.Role `json:"role"`
-	Content   string     `json:"content"`
-	Reasoning string     `json:"reasoning_content,omitempty"`
-	Calls     []wireCall `json:"tool_calls,omitempty"`
-	CallID    string     `json:"tool_call_id,omitempty"`
+	Role      agent.Role  `json:"role"`
+	Content   wireContent `json:"content"`
+	Reasoning string      `json:"reasoning_content,omitempty"`
+	Calls     []wireCall  `json:"tool_calls,omitempty"`
+	CallID    string      `json:"tool_call_id,omitempty"`
+}
+
+// wireContent is a string or, in a request with images, a list of parts.
+type wireContent struct {
+	text   string
+	images []agent.Image
+}
+
+func (c wireContent) MarshalJSON() ([]byte, error) { return json.Marshal(c.text) }
+
+func (c *wireContent) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []struct {
+		Text  string
+		Image struct{ URL string } `json:"image_url"`
+	}
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		c.text += part.Text
+		if mediaType, encoded, ok := strings.Cut(strings.TrimPrefix(part.Image.URL, "data:"), ";base64,"); ok {
+			image, err := base64.StdEncoding.DecodeString(encoded)
+			if err != nil {
+				return err
+			}
+			c.images = append(c.images, agent.Image{MediaType: mediaType, Data: image})
+		}
+	}
+	return nil
 }
 
 type wireCall struct {
@@ -101,7 +140,7 @@ func (in wireRequest) request() agent.Request {
 		Temperature: in.Temperature,
 	}
 	for i, m := range in.Messages {
-		req.Messages[i] = agent.Message{Role: m.Role, Text: m.Content, Reasoning: m.Reasoning, CallID: m.CallID}
+		req.Messages[i] = agent.Message{Role: m.Role, Text: m.Content.text, Images: m.Content.images, Reasoning: m.Reasoning, CallID: m.CallID}
 		for _, c := range m.Calls {
 			req.Messages[i].Calls = append(req.Messages[i].Calls, agent.Call{ID: c.ID, Name: c.Function.Name, Arguments: c.Function.Arguments})
 		}
@@ -117,8 +156,8 @@ func complete(ctx context.Context, model agent.Model, in wireRequest, size int) 
 	if err != nil {
 		return nil, err
 	}
-	message := wireMessage{Role: agent.RoleAssistant, Content: reply.Message.Text, Reasoning: reply.Message.Reasoning}
-	finish, written := "stop", len(message.Content)
+	message := wireMessage{Role: agent.RoleAssistant, Content: wireContent{text: reply.Message.Text}, Reasoning: reply.Message.Reasoning}
+	finish, written := "stop", len(reply.Message.Text)
 	for _, c := range reply.Message.Calls {
 		call := wireCall{ID: c.ID, Type: "function"}
 		call.Function.Name, call.Function.Arguments = c.Name, c.Arguments

@@ -211,6 +211,9 @@ func writeResult(w *provider.Writer, m agent.Message) {
 		w.Raw("is_error", "true")
 	}
 	w.Raw("content", "[")
+	if m.IsError && len(m.Images) > 0 {
+		writeText(w, "The call failed.")
+	}
 	if !writeParts(w, m) {
 		writeText(w, "(no output)")
 	}

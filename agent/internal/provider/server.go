@@ -152,7 +152,7 @@ func (s *Server) readStream(body *watchedReader, x Exchange) (data string, strea
 	}
 	if err == nil {
 		body.limit = 100 * time.Millisecond
-		_, _ = in.Discard(2) // a connection is kept only if its response was read to the end
+		_, _ = in.Discard(32) // a connection is kept only if its response was read to the end
 	} else if !errors.Is(err, io.EOF) && !assembler.Done() {
 		return "", streamed, err
 	}
