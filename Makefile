@@ -11,7 +11,7 @@ TESTED ?= ./e2e ./...
 CONCURRENT ?= ./agent ./agent/retry ./harness ./harness/internal/... ./internal/jsonl ./memory ./memory/baselines \
 	./memory/daedalus ./memory/logs ./memory/search ./memory/wikitrace ./envs/envtest ./sandbox ./sandbox/bwrap ./cmd/internal/viewer
 
-.PHONY: build demo test test-full race soak lint bench try-install sandbox
+.PHONY: build demo test test-full race soak lint bench prices try-install sandbox
 
 build: ## bin/agentrt
 	go build -ldflags '-s -w -X github.com/agentrt-go/agentrt/cmd/cli.version=$(VERSION)' -o bin/agentrt ./cmd/agentrt
@@ -34,11 +34,15 @@ soak: ## the full suite, with the long form of each seeded test
 lint:
 	golangci-lint run --timeout 20m
 	scripts/lint-python.sh
+	scripts/check-anthropic.sh
 	actionlint
 
 # The audit is internal to the command, so its benchmark has to live beside it.
 bench: ## each benchmark beside its peer; BENCH=shell runs one
 	@for name in $(BENCH); do echo "== $$name"; go run ./$$(test $$name = audit && echo cmd/internal/audit/bench || echo bench/$$name) || exit; echo; done
+
+prices: ## regenerates the price table from the newest LiteLLM
+	scripts/update-prices.py
 
 try-install: sandbox ## a release archive, go install and an embedding module, outside the checkout
 	scripts/try-install.sh

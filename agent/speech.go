@@ -33,16 +33,24 @@ const mostUndecided = 1024
 type speechFilter struct {
 	textCalls bool // calls may be written as text
 
-	undecided string // has arrived and has not been passed on
-	thinking  bool
-	tagged    bool   // a thinking tag has been passed, so each part loses its leading space
-	last      string // the last piece that was passed of the current part
-	stopped   bool
+	undecided  string // has arrived and has not been passed on
+	unfinished string // the first bytes of the character after that
+	thinking   bool
+	tagged     bool   // a thinking tag has been passed, so each part loses its leading space
+	last       string // the last piece that was passed of the current part
+	stopped    bool
 }
 
 func (f *speechFilter) write(text string, send func(Delta)) {
 	if f.stopped {
 		return
+	}
+	text, f.unfinished = f.unfinished+text, ""
+	for i := len(text) - 1; i >= max(len(text)-utf8.UTFMax, 0); i-- {
+		if !utf8.FullRuneInString(text[i:]) {
+			text, f.unfinished = text[:i], text[i:]
+			break
+		}
 	}
 	f.undecided += text
 	for f.step(send) {
@@ -89,14 +97,8 @@ func (f *speechFilter) step(send func(Delta)) bool {
 	return !f.stopped
 }
 
-// pass sends the first n undecided bytes, but for an unfinished character and trailing space, which
-// is dropped if a tag or a call follows.
+// pass sends the first n undecided bytes, but for trailing space, which is dropped if a tag or a call follows.
 func (f *speechFilter) pass(n int, send func(Delta)) {
-	for i := n - 1; i >= max(n-utf8.UTFMax, 0); i-- {
-		if utf8.RuneStart(f.undecided[i]) && !utf8.FullRuneInString(f.undecided[i:]) {
-			n = i
-		}
-	}
 	piece := strings.TrimRightFunc(f.undecided[:n], unicode.IsSpace)
 	if piece == "" {
 		return

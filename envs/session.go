@@ -107,7 +107,7 @@ func (d *Driver) Act(ctx context.Context, name string, arguments any) (agent.Res
 		return result, err
 	}
 	d.Run.EndedBy = cmp.Or(d.Run.EndedBy, result.Stop)
-	return result, d.add(agent.Message{Role: agent.RoleTool, CallID: call.ID, Text: result.Text, IsError: result.IsError}, name)
+	return result, d.add(result.Message(call.ID), name)
 }
 
 // PlayOracle plays the world's reference solution.

@@ -8,6 +8,7 @@
 package harness
 
 import (
+	"context"
 	"encoding/json"
 	"io/fs"
 
@@ -55,6 +56,10 @@ type Runtime struct {
 	Warn     func(text string)
 	// Watch sees each line of each transcript as it is written.
 	Watch func(transcript string, record results.Record)
+	// Instrument, if not nil, is given each episode's agent before it runs, to stream or trace it. It
+	// returns the context and the agent to use, and a function that is told the outcome. It must keep
+	// the agent's hooks, and change nothing that the model sees.
+	Instrument func(ctx context.Context, transcript string, a agent.Agent) (context.Context, agent.Agent, func(agent.Run, error))
 }
 
 // A Connection reaches one model.

@@ -38,7 +38,7 @@ const (
 // Deprecated: only agentrt needs it. To run a worker, use temporal.Cluster.Work.
 func (rt *Runtime) Station(ctx context.Context, needs remote.Needs, packer *remote.Packer) (remote.Worker, error) {
 	return worker.New(ctx, worker.Config{
-		Version: rt.Version, Backend: rt.Backend, Method: rt.Method, Advisor: rt.advisor, Connect: rt.connect(), Warn: rt.warn, Watch: rt.Watch,
+		Version: rt.Version, Backend: rt.Backend, Method: rt.Method, Advisor: rt.advisor, Connect: rt.connect(), Warn: rt.warn, Watch: rt.Watch, Instrument: rt.Instrument,
 		Env: func(name string) (envs.Kind, error) {
 			return find("env", name, rt.Envs, func(k envs.Kind) (string, []string) { return k.Info.Name, nil })
 		},

@@ -54,11 +54,12 @@ func (t Turn) onlyArgument() (name, value string, ok bool) {
 }
 
 // TurnsOf makes a raw log of a conversation. Text beside a call counts as its reasoning.
+// An image becomes a placeholder.
 func TurnsOf(messages []agent.Message) []Turn {
 	var turns []Turn
 	waiting := map[string][]int{} // calls with no result yet, by id; foreign logs repeat ids
 	for _, m := range messages {
-		switch {
+		switch m = m.WithoutImages(); {
 		case m.Role == agent.RoleTool && len(waiting[m.CallID]) > 0:
 			i := waiting[m.CallID][0]
 			turns[i].Result, turns[i].IsError, waiting[m.CallID] = m.Text, m.IsError, waiting[m.CallID][1:]

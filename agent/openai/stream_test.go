@@ -109,29 +109,20 @@ func TestRecordedRepliesSurviveBeingStreamed(t *testing.T) {
 	}
 }
 
-func FuzzTheKeyIsHiddenInDeltas(f *testing.F) {
-	for size := range uint8(20) {
-		f.Add("as s", " sk/01", size)
-	}
-	f.Fuzz(func(t *testing.T, before, after string, size uint8) {
+func TestAKeyThatIsSplitOverDeltasIsHidden(t *testing.T) {
+	for size := 1; size < 20; size++ {
 		var deltas []any
-		for _, key := range []string{"sk/0123456789", `\u0073k\/01234\u00356789`} {
-			for rest := before + key + after; rest != ""; {
-				n := min(int(size%20)+1, len(rest))
-				deltas = append(deltas, rest[:n], map[string]any{"reasoning": rest[:n]},
-					map[string]any{"tool_calls": []any{map[string]any{"function": map[string]string{"arguments": rest[:n]}}}})
-				rest = rest[n:]
-			}
+		for rest := `as sk/0123456789 sk/01 \u0073k\/01234\u00356789.`; rest != ""; {
+			n := min(size, len(rest))
+			deltas = append(deltas, rest[:n], map[string]any{"reasoning": rest[:n]},
+				map[string]any{"tool_calls": []any{map[string]any{"function": map[string]string{"arguments": rest[:n]}}}})
+			rest = rest[n:]
 		}
 		reply, l, _ := listen(t, openai.Config{Model: "ollama/m"}, chunks(deltas...)+stopped)
-		all := map[agent.DeltaKind]string{}
-		for _, d := range l.Deltas {
-			all[d.Kind] += d.Text
+		if l.Restarts > 0 || reply.Message.Text != "as [key] sk/01 [key]." || strings.Contains(fmt.Sprint(reply, string(reply.Message.Raw)), "6789") {
+			t.Errorf("%v\n%+v", l.Deltas, reply)
 		}
-		if heard := fmt.Sprint(all, reply); !strings.Contains(before+" "+after, "89") && strings.Contains(heard, "6789") {
-			t.Fatal(heard)
-		}
-	})
+	}
 }
 
 func TestAStreamThatStallsOrFailsIsAFault(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/agent/tracing"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -74,12 +75,17 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		a.Getenv = os.Getenv
 	}
 	a.dotenv = sync.OnceValues(readDotenv)
+	flush, err := a.startTracing(ctx)
+	if err != nil {
+		a.log.say("warning: no traces are exported: %v", err)
+	}
+	defer flush()
 
 	parsing.Lock()
 	parsed := sync.OnceFunc(parsing.Unlock)
 	defer parsed()
 	root := a.root(parsed)
-	args, err := arrange(root.Commands, args)
+	args, err = arrange(root.Commands, args)
 	if err == nil {
 		err = root.RunContext(ctx, append([]string{root.Name}, args...))
 	}
@@ -106,6 +112,7 @@ type app struct {
 	Program
 	log    *console
 	dotenv func() (map[string]string, error)
+	tracer *tracing.Tracer // nil unless traces are exported
 }
 
 func (a *app) commands() []*cli.Command {
@@ -123,6 +130,7 @@ func (a *app) commands() []*cli.Command {
 		a.methodsCommand(),
 		a.presetsCommand(),
 		a.promptsCommand(),
+		a.pricesCommand(),
 		a.doctorCommand(),
 		a.completionCommand(),
 		a.workerCommand(),

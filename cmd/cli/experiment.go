@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/urfave/cli/v2"
@@ -94,6 +95,8 @@ func (a *app) setUpLayers(ctx context.Context, layers []layer, replay fs.FS, dry
 			c, _ := a.connect(m) // a replay calls nothing, so the model need not be one that can be reached
 			return c, nil
 		}
+	} else if err := a.checkRetirements(s, time.Now()); err != nil {
+		return nil, err
 	}
 	switch {
 	case dryRun:

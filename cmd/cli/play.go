@@ -168,6 +168,7 @@ func (p *player) step(ctx context.Context, line string) (err error) {
 	}
 	info := p.inspect()
 	done := p.driver.Run.EndedBy != "" || info["won"] == true
+	result.Text = result.Message("").WithoutImages().Text
 	return p.show(map[string]any{"content": result.Text, "error": result.IsError, "done": done, "info": info}, "%s\n> ", result.Text)
 }
 

@@ -45,7 +45,7 @@ func (a *app) runtime() *harness.Runtime {
 	return &harness.Runtime{
 		Envs:    extend(kinds, a.Envs, func(k envs.Kind) string { return k.Info.Name }),
 		Methods: extend(methods, a.Methods, func(m memory.Method) string { return m.Name }),
-		Connect: a.connect, Version: programVersion(),
+		Connect: a.connect, Instrument: a.instrument, Version: programVersion(),
 		Progress: a.log.progress, Warn: func(text string) { a.log.say("warning: %s", text) },
 	}
 }
@@ -95,7 +95,7 @@ func (a *app) connect(m harness.Model) (harness.Connection, error) {
 	if _, err := a.dotenv(); err != nil {
 		return harness.Connection{}, err
 	}
-	return connect.OpenAI(a.getenv)(m)
+	return a.traced(connect.OpenAI(a.getenv))(m)
 }
 
 // defaultModel returns a small model of the provider whose key is set, or "".

@@ -157,6 +157,7 @@ func (a *app) solverMemory(c *cli.Context, s *setup) (arm harness.Arm, m *memory
 func (a *app) attemptJob(ctx context.Context, s *setup, job workspace.Job, attempt workspace.Attempt, advice memory.Attempt) (harness.Bill, error) {
 	rt, e, given := *s.rt, s.experiment, s.experiment.Comparisons[0]
 	rt.Envs, rt.Progress, rt.Watch = []envs.Kind{envs.KindOf(job.Env())}, nil, a.showStep
+	rt.Instrument = a.streamSpeech
 	e.Comparisons = []harness.Comparison{{Env: workspace.EnvName, Models: given.Models, Limits: given.Limits, Prompts: given.Prompts}}
 	advice.Task.ID = "solve-" + shortDigest(job.Task)
 	summary, err := rt.Study(ctx, e, func(ctx context.Context, lab *memory.Lab, _ []envs.Task) error {

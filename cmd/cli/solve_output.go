@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -11,16 +12,34 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 )
 
+// streamSpeech shows what the agent says while it says it.
+func (a *app) streamSpeech(ctx context.Context, transcript string, solver agent.Agent) (context.Context, agent.Agent, func(agent.Run, error)) {
+	shown := ""
+	solver.OnDelta = func(d agent.Delta) {
+		switch over := d.Kind == agent.DeltaEnd || d.Kind == agent.DeltaRestart; {
+		case d.Kind == agent.DeltaText:
+			shown = printable(d.Text)
+			fmt.Fprint(a.log, shown)
+		case over && shown != "":
+			if !strings.HasSuffix(shown, "\n") {
+				a.log.say("")
+			}
+			if shown = ""; d.Kind == agent.DeltaRestart {
+				a.log.say("(that reply is withdrawn)")
+			}
+		}
+	}
+	return a.instrument(ctx, transcript, solver)
+}
+
+// showStep shows the agent's calls and their results.
 func (a *app) showStep(_ string, r results.Record) {
 	m := r.Message
 	switch {
 	case r.Kind != agent.EventMessage || m == nil:
 	case m.Role == agent.RoleTool:
-		a.log.say("%s", indent(indent(firstLines(m.Text, 6))))
+		a.log.say("%s", indent(indent(firstLines(m.WithoutImages().Text, 6))))
 	case m.Role == agent.RoleAssistant:
-		if text := strings.TrimSpace(m.Text); text != "" {
-			a.log.say("%s", firstLines(text, 40))
-		}
 		for _, call := range m.Calls {
 			a.log.say("[%d] %s: %s", r.Turn, call.Name, firstLines(memory.Turn{Arguments: []byte(call.Arguments)}.Action(), 12))
 		}

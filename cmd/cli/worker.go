@@ -117,7 +117,7 @@ func (a *app) work(c *cli.Context) error {
 	}
 	defer cluster.Close()
 	rt := a.runtime()
-	rt.Connect = connect.Worker(a.getenv, c.StringSlice("base-url")...)
+	rt.Connect = a.traced(connect.Worker(a.getenv, c.StringSlice("base-url")...))
 	if a.getenv("AGENTRT_API_KEY") != "" && !c.IsSet("base-url") {
 		a.log.say("warning: AGENTRT_API_KEY is sent to no server until --base-url names it")
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/agentrt-go/agentrt/internal/test/testbox"
 	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/internal/test/testmcp"
+	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -108,7 +109,13 @@ func TestCalls(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", tool, got, want)
 		}
 	}
-	if outcome, err := hand.Seat.World.Grade(t.Context(), hand.Run); err != nil || outcome.Success || outcome.Steps != 8 {
+	act(t, hand, "picture", json.RawMessage(`{"as":"gif"}`))
+	if m := hand.Run.Messages[len(hand.Run.Messages)-1]; m.Text != "two" || len(m.Images) != 2 || m.Images[0].MediaType != "image/gif" {
+		t.Errorf("the picture is %+v", m)
+	} else if turns := memory.TurnsOf(hand.Run.Messages); turns[len(turns)-1].Result != "two\n[an image, not shown]\n[an image, not shown]" {
+		t.Errorf("a learner gets %+v", turns[len(turns)-1])
+	}
+	if outcome, err := hand.Seat.World.Grade(t.Context(), hand.Run); err != nil || outcome.Success || outcome.Steps != 9 {
 		t.Errorf("got %+v, %v", outcome, err)
 	}
 }

@@ -124,7 +124,7 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 		return err
 	})
 	if err == nil {
-		return agent.Result{Text: text(reply), IsError: reply.IsError}, nil
+		return resultOf(reply), nil
 	}
 	if ctx.Err() == nil && !s.stream.broken.Load() && !errors.Is(err, sdk.ErrConnectionClosed) {
 		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok {
@@ -142,9 +142,10 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 	return agent.Result{}, fmt.Errorf("calling the tool %.80q: %w", name, err)
 }
 
-// text returns the parts of a reply that a model can read, and names the parts that it cannot.
-func text(reply *sdk.CallToolResult) string {
+// resultOf returns the parts of a reply that a model can read or see, and names the parts that it cannot.
+func resultOf(reply *sdk.CallToolResult) agent.Result {
 	var parts []string
+	var images []agent.Image
 	for _, content := range reply.Content {
 		switch c := content.(type) {
 		case *sdk.TextContent:
@@ -152,18 +153,33 @@ func text(reply *sdk.CallToolResult) string {
 		case *sdk.ResourceLink:
 			parts = append(parts, fmt.Sprintf("[link to %s: %s]", c.URI, c.Name))
 		case *sdk.EmbeddedResource:
-			if c.Resource != nil {
+			if c.Resource == nil {
+				continue
+			}
+			if image, err := agent.NewImage(c.Resource.Blob); err == nil {
+				images = append(images, image)
+			} else {
 				parts = append(parts, cmp.Or(c.Resource.Text, fmt.Sprintf("[%s, which is not text]", c.Resource.URI)))
 			}
 		case *sdk.ImageContent:
-			parts = append(parts, "[an image, not shown]")
+			if image, err := agent.NewImage(c.Data); err == nil {
+				images = append(images, image)
+			} else {
+				parts = append(parts, "[an image, not shown]")
+			}
 		default:
 			parts = append(parts, "[content that is not text]")
 		}
 	}
-	if len(parts) == 0 && reply.StructuredContent != nil {
+	result := agent.Result{Text: strings.Join(parts, "\n"), IsError: reply.IsError}
+	switch {
+	case images != nil:
+		result.Images = &images
+	case len(parts) == 0 && reply.StructuredContent != nil:
 		data, _ := json.Marshal(reply.StructuredContent) // it was read from JSON
-		return string(data)
+		result.Text = string(data)
+	case result.Text == "":
+		result.Text = "(no output)"
 	}
-	return cmp.Or(strings.Join(parts, "\n"), "(no output)")
+	return result
 }

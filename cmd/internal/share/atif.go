@@ -66,7 +66,7 @@ func trajectoryOf(transcript results.Transcript, trial results.Trial) atif.Traje
 
 func stepOf(e agent.Event, id int) atif.Step {
 	m := e.Message
-	s := atif.Step{ID: id, Source: string(m.Role), Message: new(atif.Content(m.Text))}
+	s := atif.Step{ID: id, Source: string(m.Role), Message: new(atif.Content(m.WithoutImages().Text))}
 	if e.Injected || e.Kind == agent.EventNote {
 		s.Extra = map[string]any{atif.KeyInjected: true}
 	}
@@ -91,7 +91,7 @@ func stepOf(e agent.Event, id int) atif.Step {
 // addResult adds a tool's result. Results come in the order of the calls, and have the repaired ids.
 func addResult(s *atif.Step, m agent.Message) {
 	s.Observation = cmp.Or(s.Observation, &atif.Observation{})
-	r := atif.Result{Content: atif.Content(m.Text)}
+	r := atif.Result{Content: atif.Content(m.WithoutImages().Text)}
 	if i := len(s.Observation.Results); i < len(s.Calls) {
 		r.CallID = cmp.Or(m.CallID, s.Calls[i].ID)
 		s.Calls[i].ID = r.CallID

@@ -43,6 +43,9 @@ func stepsOf(t results.Transcript) (steps []*step) {
 	}
 	for _, r := range t.Records {
 		m := r.Message
+		if m != nil {
+			m = new(m.WithoutImages())
+		}
 		switch {
 		case r.Kind == agent.EventTrim:
 			aside(r, display.Count(r.Cleared, "old result")+" left the model's context", "")

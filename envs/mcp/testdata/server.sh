@@ -25,6 +25,7 @@ while read -r line; do
     *'"name":"a_b"'*) say plain ;;
     *'"name":"refuse"'*) reply '"error":{"code":-32602,"message":"bad arguments"}' ;;
     *'"name":"fail"'*) reply '"result":{"isError":true,"content":[{"type":"text","text":"no"}]}' ;;
+    *'"name":"picture"'*gif*) reply '"result":{"content":[{"type":"text","text":"two"},{"type":"image","mimeType":"image/png","data":"R0lGODlh"},{"type":"resource","resource":{"uri":"file:///a","blob":"R0lGODlh"}}]}' ;;
     *'"name":"picture"'*) reply '"result":{"content":[{"type":"image","mimeType":"image/png","data":"AAAA"}]}' ;;
     *'"name":"structured"'*) reply '"result":{"content":[],"structuredContent":{"n":1}}' ;;
     *'"name":"silent"'*) ;;

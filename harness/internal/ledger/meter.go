@@ -175,13 +175,14 @@ func (m *Meter) awaitProbe(ctx context.Context) (done func(), err error) {
 
 func requestSize(req agent.Request) int {
 	const framing = 16
+	const imageSize = 16_000 // as 8,000 tokens: providers scale an image down to fewer than that
 	size := 0
 	for _, m := range req.Messages {
 		text := len(m.Text)
 		for _, call := range m.Calls {
 			text += len(call.Name) + len(call.Arguments) + framing
 		}
-		size += max(text, len(m.Raw)) + framing
+		size += max(text, len(m.Raw)) + framing + imageSize*len(m.Images)
 	}
 	for _, t := range req.Tools {
 		size += len(t.Name) + len(t.Description) + len(t.Parameters) + framing

@@ -10,7 +10,7 @@ import (
 
 // same compares what a model reads. The ids of calls are left out, as the loop makes some of them up.
 func same(a, b agent.Message) bool {
-	return a.Role == b.Role && a.Text == b.Text &&
+	return a.Role == b.Role && a.WithoutImages().Text == b.WithoutImages().Text &&
 		slices.EqualFunc(a.Calls, b.Calls, func(a, b agent.Call) bool { return a.Name == b.Name && a.Arguments == b.Arguments })
 }
 
@@ -38,7 +38,7 @@ func describe(messages []agent.Message, i int) []rune {
 	if i >= len(messages) {
 		return []rune("(no such message)")
 	}
-	parts := []string{string(messages[i].Role) + ":", messages[i].Text}
+	parts := []string{string(messages[i].Role) + ":", messages[i].WithoutImages().Text}
 	for _, call := range messages[i].Calls {
 		parts = append(parts, call.Name, call.Arguments)
 	}

@@ -33,8 +33,10 @@ type Entry struct {
 	Keep     int             `json:"keep,omitempty"`
 	Messages []agent.Message `json:"messages,omitempty"`
 	Tools    string          `json:"tools,omitempty"` // their digest
-	Reply    *agent.Response `json:"reply,omitempty"`
-	Fault    *agent.Fault    `json:"fault,omitempty"` // only a fault that the same request would cause again
+	// Images is the digest of the images in Messages, which have placeholders for them.
+	Images string          `json:"images,omitempty"`
+	Reply  *agent.Response `json:"reply,omitempty"`
+	Fault  *agent.Fault    `json:"fault,omitempty"` // only a fault that the same request would cause again
 
 	Shell   *agent.Result `json:"shell,omitempty"`
 	Grading bool          `json:"grading,omitempty"`
@@ -124,6 +126,9 @@ func (r *Recorder) Complete(ctx context.Context, role string, live agent.Model, 
 		if err := compare(append(slices.Clip(previous[:min(recorded.Keep, len(previous))]), recorded.Messages...), req.Messages); err != nil {
 			return reply, fmt.Errorf("%w: in a request of the role %q, %w", ErrMiss, role, err)
 		}
+		if recorded.Images != "" && recorded.Images != entry.Images { // older recordings have only the placeholders
+			return reply, fmt.Errorf("%w: a request of the role %q has other images", ErrMiss, role)
+		}
 		if recorded.Tools != entry.Tools {
 			return reply, fmt.Errorf("%w: the tools of the role %q have other names, descriptions or parameters", ErrMiss, role)
 		}
@@ -158,7 +163,11 @@ func (r *Recorder) difference(role string, req agent.Request) (e Entry, previous
 		e.Keep++
 	}
 	for _, m := range req.Messages[e.Keep:] {
-		e.Messages = append(e.Messages, agent.Message{Role: m.Role, Text: m.Text, Calls: m.Calls})
+		e.Messages = append(e.Messages, agent.Message{Role: m.Role, Text: m.WithoutImages().Text, Calls: m.Calls})
+		for _, image := range m.Images {
+			sum := sha256.Sum256(append([]byte(e.Images), image.Data...))
+			e.Images = hex.EncodeToString(sum[:6])
+		}
 	}
 	if len(req.Tools) > 0 {
 		h := sha256.New()

@@ -16,6 +16,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness/internal/clients"
 	"github.com/agentrt-go/agentrt/harness/internal/recording"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -154,7 +155,12 @@ func (e *episode) converse(ctx context.Context, seat *envs.Session, messages []a
 			return run, err
 		}
 	}
-	if run, err = a.Run(ctx, messages...); err != nil || e.advice.Closing == "" || run.EndedBy == agent.EndedByContext {
+	loopCtx, end := ctx, func(agent.Run, error) {}
+	if instrument := e.attempt.runner.Instrument; instrument != nil {
+		loopCtx, a, end = instrument(ctx, e.Name+runfolder.TranscriptExtension, a)
+	}
+	run, err = a.Run(loopCtx, messages...)
+	if end(run, err); err != nil || e.advice.Closing == "" || run.EndedBy == agent.EndedByContext {
 		return run, err
 	}
 	whole := run

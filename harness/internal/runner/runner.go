@@ -26,6 +26,9 @@ import (
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
+// Instrument is given an episode's agent before it runs; see harness.Runtime.
+type Instrument = func(ctx context.Context, transcript string, a agent.Agent) (context.Context, agent.Agent, func(agent.Run, error))
+
 // A Runner runs episodes and saves their transcripts. It is safe for concurrent use.
 type Runner struct {
 	Folder  runfolder.Folder
@@ -36,7 +39,8 @@ type Runner struct {
 	Account ledger.Account // every model call is charged to it
 	Replay  fs.FS          // the run folder that replies are taken from, or nil to call the models
 	// Watch, if not nil, sees each line of each transcript as it is written.
-	Watch func(transcript string, record results.Record)
+	Watch      func(transcript string, record results.Record)
+	Instrument Instrument // may be nil
 
 	Embeddings *EmbeddingCache
 	// UsedEmbeddings, if not nil, collects the file names of the batches of embeddings that are used.

@@ -36,14 +36,15 @@ import (
 
 // Config is what this machine can run. Its fields come from a harness.Runtime.
 type Config struct {
-	Version string
-	Backend sandbox.Backend
-	Env     func(name string) (envs.Kind, error)
-	Method  func(name string) (memory.Method, error)
-	Advisor func(method string, settings json.RawMessage) (memory.Advisor, error)
-	Connect func(clients.Model) (clients.Connection, error)
-	Warn    func(format string, args ...any)
-	Watch   func(transcript string, record results.Record)
+	Version    string
+	Backend    sandbox.Backend
+	Env        func(name string) (envs.Kind, error)
+	Method     func(name string) (memory.Method, error)
+	Advisor    func(method string, settings json.RawMessage) (memory.Advisor, error)
+	Connect    func(clients.Model) (clients.Connection, error)
+	Warn       func(format string, args ...any)
+	Watch      func(transcript string, record results.Record)
+	Instrument runner.Instrument
 }
 
 // A worker plays one run's jobs in a temporary folder.
@@ -69,7 +70,7 @@ func New(ctx context.Context, config Config, needs remote.Needs, packer *remote.
 		return nil, errors.New("it is another build of agentrt than the run's")
 	}
 	w := &worker{packer: packer, runner: runner.Runner{
-		Backend: config.Backend, Advisor: config.Advisor, Watch: config.Watch, Embeddings: &runner.EmbeddingCache{},
+		Backend: config.Backend, Advisor: config.Advisor, Watch: config.Watch, Instrument: config.Instrument, Embeddings: &runner.EmbeddingCache{},
 		Clients: clients.New(clients.Config{
 			Connect: config.Connect, Warn: config.Warn, Retry: retry.Config{Attempts: want.Attempts}, Capped: needs.Capped, BudgetChosen: want.Chosen,
 		}),
