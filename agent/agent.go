@@ -122,38 +122,44 @@ func (a Agent) Run(ctx context.Context, opening ...Message) (Run, error) {
 func (c *conversation) loop(ctx context.Context) (err error) {
 	for err == nil && c.pause == nil && (c.EndedBy == "" || len(c.Pending) > 0) {
 		switch {
+		case c.Unanswered != nil:
+			err = c.answerText(ctx)
 		case ctx.Err() != nil && c.EndedBy == "":
 			err = context.Cause(ctx)
 		case len(c.Pending) > 0:
 			err = c.answerNext(ctx)
-		case c.Spoke:
-			err = c.answerText(ctx)
 		case c.Turns >= cmp.Or(c.agent.Limits.Turns, 150):
 			c.EndedBy = EndedByTurns
 		case c.outOfTime():
 			c.EndedBy = EndedByTime
 		default:
-			err = c.turn(ctx)
+			err = c.ask(ctx)
 		}
 	}
 	return err
 }
 
-// turn gets one reply and acts on it.
-func (c *conversation) turn(ctx context.Context) error {
-	reply, err := c.ask(ctx)
-	if err != nil || c.EndedBy != "" {
-		return err
-	}
+// answerText acts on a reply that has no calls.
+func (c *conversation) answerText(ctx context.Context) error {
+	reply, text := c.Unanswered, c.Answer()
+	c.Unanswered = nil
 	switch {
-	case len(reply.Message.Calls) > 0:
-		c.Idle = 0 // the calls are pending now
-	case reply.UnreadableCall != "":
-		correction := c.Repeats.count("", mostRefusals, Errorf(unreadable, Clip(reply.UnreadableCall, 600)))
+	case reply.Unreadable != "":
+		correction := c.Repeats.count("", mostRefusals, Errorf(unreadable, Clip(reply.Unreadable, 600)))
 		c.EndedBy = correction.Stop
 		return c.add(Event{Message: new(User(correction.Text)), Injected: true})
-	case c.agent.OnText != nil && strings.TrimSpace(reply.Message.Text) != "" && !reply.Truncated:
-		c.Spoke = true
+	case c.agent.OnText != nil && strings.TrimSpace(text) != "" && !reply.Truncated:
+		c.Idle = 0
+		clear(c.Repeats)
+		answer, err := c.agent.OnText(ctx, text)
+		if c.EndedBy = answer.Stop; err != nil {
+			c.Unanswered = reply
+		}
+		if err != nil || answer.Text == "" && answer.Stop != "" {
+			return err
+		}
+		m := answer.Message("")
+		return c.add(Event{Message: &Message{Role: RoleUser, Text: m.Text, Images: m.Images}})
 	case c.Idle < c.agent.Nudges:
 		c.Idle++
 		return c.add(Event{Message: new(User(cmp.Or(c.agent.Nudge, "Go on by calling a tool, or say that you have finished."))), Injected: true})

@@ -185,6 +185,15 @@ func TestAFailureNeverRunsACallTwice(t *testing.T) {
 	}
 }
 
+func TestAFailureAfterTheLastReplyDoesNotAskAgain(t *testing.T) {
+	a := agent.Agent{Model: agenttest.Script(agenttest.Say("done")), OnText: func(context.Context, string) (agent.Result, error) { return agent.Result{}, errors.New("broken") }}
+	failed, _ := a.Run(t.Context(), agent.User("go"))
+	a.OnText = func(_ context.Context, text string) (agent.Result, error) { return agent.Result{Stop: text}, nil }
+	if run, err := a.Resume(t.Context(), stored(t, failed), nil); err != nil || run.EndedBy != "done" {
+		t.Errorf("%v: %+v", err, run)
+	}
+}
+
 func TestNoCallOfAnOpeningGoesUnanswered(t *testing.T) {
 	var ran []string
 	model := &agenttest.Recorder{Model: agenttest.Script(agenttest.Say("done"))}
@@ -207,7 +216,7 @@ func FuzzResume(f *testing.F) {
 	run, _ := a.Run(f.Context(), agent.User("go"))
 	run, _ = a.Resume(f.Context(), *run.Checkpoint, allow("a"))
 	f.Add([]byte(run.Checkpoint.State))
-	f.Add([]byte(`{"messages":3,"cleared":[-1],"spoke":true}`))
+	f.Add([]byte(`{"messages":3,"cleared":[-1],"unanswered":{}}`))
 	f.Fuzz(func(t *testing.T, state []byte) {
 		from := *run.Checkpoint
 		from.State, ran = state, nil

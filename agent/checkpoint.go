@@ -32,14 +32,19 @@ type Checkpoint struct {
 
 // progress is what a run knows besides its messages. All of it goes into a checkpoint.
 type progress struct {
-	Pending []pendingCall `json:"pending,omitempty"` // the calls of the latest reply that have no result
-	Ran     []string      `json:"ran,omitempty"`     // the tools that have run for the latest reply
-	Spoke   bool          `json:"spoke,omitempty"`   // the latest reply waits for the answer of OnText
-	Cleared []int         `json:"cleared,omitempty"` // the results that left the model's context
-	Idle    int           `json:"idle,omitempty"`    // nudges since the model last acted
-	Repeats repeats       `json:"repeats,omitempty"` // nil if they are allowed
-	Native  bool          `json:"native,omitempty"`  // the model has made a call through its server
-	Elapsed time.Duration `json:"elapsed_ns"`
+	Pending    []pendingCall `json:"pending,omitempty"`    // the calls of the latest reply that have no result
+	Ran        []string      `json:"ran,omitempty"`        // the tools that have run for the latest reply
+	Unanswered *textReply    `json:"unanswered,omitempty"` // the latest reply has no calls, and nothing has come of it yet
+	Cleared    []int         `json:"cleared,omitempty"`    // the results that left the model's context
+	Idle       int           `json:"idle,omitempty"`       // nudges since the model last acted
+	Repeats    repeats       `json:"repeats,omitempty"`    // nil if they are allowed
+	Native     bool          `json:"native,omitempty"`     // the model has made a call through its server
+	Elapsed    time.Duration `json:"elapsed_ns"`
+}
+
+type textReply struct {
+	Truncated  bool   `json:"truncated,omitempty"`
+	Unreadable string `json:"unreadable,omitempty"` // why a call in it could not be read
 }
 
 // savedState is the content of a Checkpoint's State.
@@ -105,7 +110,6 @@ func restore(a Agent, from Checkpoint, answers map[string]Decision) (*conversati
 	if state.Repeats == nil || a.Limits.AllowRepeats {
 		state.Repeats = c.Repeats
 	}
-	state.Spoke = state.Spoke && a.OnText != nil
 	c.progress, c.Turns, c.Usage, c.EndedBy = state.progress, state.Turns, state.Usage, state.EndedBy
 	for _, i := range c.Cleared {
 		c.visible[i].Text, c.visible[i].Images = cleared, nil

@@ -88,24 +88,11 @@ func (c *conversation) open(m Message) error {
 	return c.add(Event{Message: &m})
 }
 
-// answerText has the other party answer the latest reply.
-func (c *conversation) answerText(ctx context.Context) error {
-	c.Idle = 0
-	clear(c.Repeats)
-	answer, err := c.agent.OnText(ctx, c.Answer())
-	c.EndedBy, c.Spoke = answer.Stop, err != nil && answer.Stop == ""
-	if err != nil || answer.Text == "" && answer.Stop != "" {
-		return err
-	}
-	m := answer.Message("")
-	return c.add(Event{Message: &Message{Role: RoleUser, Text: m.Text, Images: m.Images}})
-}
-
 // ask gets the model's next reply, making room in its context if it must.
-func (c *conversation) ask(ctx context.Context) (Response, error) {
+func (c *conversation) ask(ctx context.Context) error {
 	note, err := c.note(ctx)
 	if err != nil {
-		return Response{}, err
+		return err
 	}
 	for {
 		timed, stop := c.timed(ctx)
@@ -121,25 +108,25 @@ func (c *conversation) ask(ctx context.Context) (Response, error) {
 		stream.restart()
 		if ctx.Err() == nil && (timeIsUp(timed) || FaultOf(err) == FaultTimeLimit) {
 			c.EndedBy = EndedByTime
-			return Response{}, nil
+			return nil
 		}
 		// An opening that does not fit is a fault of the settings, not something the agent did.
 		if FaultOf(err) != FaultOverflow || c.Turns == 0 {
-			return Response{}, err
+			return err
 		}
 		n := c.clearOldResults()
 		if n == 0 {
 			c.EndedBy = EndedByContext
-			return Response{}, nil
+			return nil
 		}
 		if err := c.emit(Event{Kind: EventTrim, Cleared: n}); err != nil {
-			return Response{}, err
+			return err
 		}
 	}
 }
 
 // read separates a reply's thinking, speech and calls, and adds it to the conversation.
-func (c *conversation) read(reply Response, stream *relay) (Response, error) {
+func (c *conversation) read(reply Response, stream *relay) error {
 	m := reply.Message.SplitThinking()
 	m.Role = RoleAssistant
 	event := Event{Message: &m, Usage: &reply.Usage, Cost: reply.Cost, Truncated: reply.Truncated}
@@ -156,7 +143,7 @@ func (c *conversation) read(reply Response, stream *relay) (Response, error) {
 			reply.UnreadableCall = "it is only quoted in the text"
 		}
 	}
-	if reply.Message = m; stream != nil {
+	if stream != nil {
 		if reply.UnreadableCall != "" && len(m.Calls) == 0 {
 			stream.finish(Message{Reasoning: m.Reasoning}) // the model is told that this reply was not delivered
 		} else {
@@ -164,7 +151,12 @@ func (c *conversation) read(reply Response, stream *relay) (Response, error) {
 		}
 		c.agent.OnDelta(Delta{Kind: DeltaEnd})
 	}
-	return reply, c.add(event)
+	if len(m.Calls) > 0 {
+		c.Idle = 0
+	} else {
+		c.Unanswered = &textReply{Truncated: reply.Truncated, Unreadable: reply.UnreadableCall}
+	}
+	return c.add(event)
 }
 
 // note runs BeforeTurn, and returns the messages that the model sees for this turn only.

@@ -228,8 +228,8 @@ func TestRefusedThinkingAndTemperatureAreLeftOut(t *testing.T) {
 	if s.ask(t, req); len(s.sent) != 3 || strings.Count(strings.Join(s.sent, ""), "temperature") != 1 {
 		t.Error(s.sent)
 	}
-	if _, err := serve(t, anthropic.Config{Temperature: new(0.5)}, refusal).Complete(t.Context(), req); err == nil {
-		t.Error("the user's temperature was dropped")
+	if _, err := serve(t, anthropic.Config{Temperature: new(0.5)}, refusal).Complete(t.Context(), req); agent.FaultOf(err) != agent.FaultFatal {
+		t.Errorf("the user's own temperature gave %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 
@@ -52,7 +53,11 @@ var (
 
 // quirkBehind returns the quirk that explains err, or 0.
 func (s *settings) quirkBehind(err error, req agent.Request) quirk {
-	switch kind := agent.FaultOf(err); {
+	fault, ok := errors.AsType[*agent.Fault](err)
+	if !ok || fault.Status == 0 { // only a refusal is free, and a stream that fails under way is none
+		return 0
+	}
+	switch kind := fault.Kind; {
 	case kind == agent.FaultTransient && hasImages(req.Messages) && strings.Contains(err.Error(), "image input is not supported"):
 		return noImages // llama-server says it with the status of an outage
 	case kind != agent.FaultFatal && kind != agent.FaultRejected:

@@ -167,7 +167,8 @@ func kindOf(status int, evidence string, toldToWait bool) agent.FaultKind {
 		return agent.FaultTransient
 	case status < 400, status > 400 && status <= http.StatusProxyAuthRequired, status == http.StatusGone,
 		has("api key", "api_key_invalid", "unsupported parameter", "unsupported value", "are not supported", "is not supported", "does not support",
-			"unknown name", "reasoning is mandatory", "not a valid model", "model not exist", "model_not_found"):
+			"unknown name", "reasoning is mandatory", "not a valid model", "model not exist", "model_not_found",
+			"is deprecated for this model", "maximum allowed number of output tokens"):
 		return agent.FaultFatal
 	}
 	return agent.FaultRejected
