@@ -41,7 +41,7 @@ lint:
 bench: ## each benchmark beside its peer; BENCH=shell runs one
 	@for name in $(BENCH); do echo "== $$name"; go run ./$$(test $$name = audit && echo cmd/internal/audit/bench || echo bench/$$name) || exit; echo; done
 
-prices: ## regenerates the price table from the newest LiteLLM
+prices: ## regenerates the price table from the newest LiteLLM and genai-prices
 	scripts/update-prices.py
 
 try-install: sandbox ## a release archive, go install and an embedding module, outside the checkout

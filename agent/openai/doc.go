@@ -1,5 +1,5 @@
 // Package openai calls models at OpenAI, Azure, OpenRouter, DeepSeek, Gemini, Anthropic, Ollama and
-// any other OpenAI-compatible server.
+// any other OpenAI-compatible server. For Anthropic prefer package agent/anthropic, which caches prompts.
 //
 // A [Client] speaks its provider's dialect: the Responses API for OpenAI and Azure, and Chat
 // Completions elsewhere. Reasoning and its signatures go back to the model untouched. A key goes to
@@ -19,7 +19,7 @@
 // Each role's model has its own. In Go they are fields of openai.Config, which also takes your HTTP client.
 //
 //   - effort: "none", "minimal", "low", "medium", "high", "xhigh" or "max", as far as the model has them.
-//     Refused for anthropic/, whose endpoint would ignore it.
+//     This package refuses it for anthropic/, whose compatible endpoint would ignore it.
 //   - output cap: The most tokens in a reply, reasoning included. The Responses API takes no less than 16.
 //   - temperature: Yours is always sent. One that a method prefers is left out if the model refuses it.
 //   - hosts: OpenRouter only: the hosts to use, in order, with no fallback. Pin one for results that you
@@ -43,8 +43,8 @@
 //
 // # Faults
 //
-//   - Server error, broken connection, no reply in ten minutes, a body that is empty, cut off or has no
-//     choices: The call is repeated; 8 times at most if the attempts are charged for.
+//   - Server error, broken connection, no reply in ten minutes, a stream that is cut short or stalls, a body
+//     that is empty, cut off or has no choices: The call is repeated; 8 times at most if the attempts are charged for.
 //   - Rate limit, or credit held by running requests: Every call pauses, obeys Retry-After and resumes more
 //     slowly, for up to an hour.
 //   - Context overflow: Old tool results leave the model's context, but not the transcript.

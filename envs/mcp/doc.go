@@ -46,8 +46,8 @@
 // # What the agent sees
 //
 // It gets the server's tools, with "bash" and "read". A name that providers would refuse has its odd
-// characters replaced by _, and one that is taken gets a number, as in read_2. Images and other binary
-// content are replaced by a notice. Resources, prompts, sampling, elicitation and later changes to the list
+// characters replaced by _, and one that is taken gets a number, as in read_2. Images reach the model, and other binary
+// content is replaced by a notice. Resources, prompts, sampling, elicitation and later changes to the list
 // of tools are not used. An episode ends at a reply with no call, after 40 turns, or after 60 calls to the
 // server.
 //

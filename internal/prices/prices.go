@@ -1,5 +1,5 @@
 // Package prices is the table of models' prices, limits and retirement dates. `make prices` regenerates
-// it from the table that LiteLLM maintains.
+// it from the tables that LiteLLM and genai-prices maintain.
 package prices
 
 import (

@@ -5,5 +5,5 @@ package prices
 // The day on which the table was made, and what it was made from.
 const (
 	Date   = "2026-12-29"
-	Source = "LiteLLM 1.115.1"
+	Source = "LiteLLM 1.115.1 and genai-prices 0.4.1"
 )
