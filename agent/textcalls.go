@@ -129,7 +129,8 @@ func findTextCalls(text string, tools []ToolSpec) (found []textCall) {
 			break
 		}
 		start, body := at+mark[0], at+mark[1]
-		f, isCall := textCall{start: start, end: body}, false
+		var f textCall
+		var isCall bool
 		switch opener := text[start:body]; {
 		case strings.HasSuffix(opener, "{"):
 			f, isCall = untagged(text, start, start, tools)

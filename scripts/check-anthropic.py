@@ -27,7 +27,7 @@ def fits(value: Any, kind: Any) -> bool:
     if is_typeddict(kind):
         fields = get_type_hints(kind)
         marked = get_type_hints(kind, include_extras=True)
-        required = {name for name, hint in marked.items() if typing.get_origin(hint) is typing.Required}
+        required = {name for name, hint in marked.items() if str(hint).startswith("typing.Required[")}
         if not isinstance(value, dict) or not required <= value.keys() <= fields.keys():
             return False
         return all(fits(member, fields[name]) for name, member in value.items())
@@ -54,6 +54,8 @@ def main() -> None:
     for right, wrong in [("tool_use_id", "call_id"), ('"ephemeral"', '"forever"'), ("input_schema", "parameters")]:
         if is_request(json.loads(lines[1].replace(right, wrong))):
             sys.exit(f"the check itself is broken: it accepts {wrong}")
+    if is_request({"model": "m", "messages": []}):
+        sys.exit("the check itself is broken: it accepts a request with no max_tokens")
 
     example = ROOT / "internal/stream/testdata/messages-anthropic"
     events: TypeAdapter[Any] = TypeAdapter(anthropic.types.RawMessageStreamEvent)
