@@ -32,7 +32,7 @@ var utilities embed.FS
 // utilities come from this binary, never from the memory.
 func (m *Memory) Mounts() []sandbox.Mount {
 	tools, _ := fs.Sub(utilities, "tools") // the path is valid
-	return []sandbox.Mount{{Target: MountPath, Dir: m.Dir}, {Target: toolsPath, FS: tools}}
+	return []sandbox.Mount{{Target: MountPath, Dir: m.Dir, FS: m.files}, {Target: toolsPath, FS: tools}}
 }
 
 // Tools returns tools through which an agent with no sandbox descends to m's evidence:
@@ -72,7 +72,7 @@ func (m *Memory) Tools() []agent.Tool {
 func (m *Memory) read(name string, page int) agent.Result {
 	name = strings.TrimPrefix(path.Clean("/"+strings.TrimPrefix(name, MountPath)), "/")
 	layer, _, _ := strings.Cut(name, "/")
-	data, err := readFile(m.Dir, name)
+	data, err := m.file(name)
 	if err != nil || !slices.Contains([]string{"insight", "compilation", "raw"}, layer) {
 		return agent.Errorf("there is no file %q. Start from insight/_index.md, compilation/_index.md or raw/_index.md.", name)
 	}
@@ -93,10 +93,14 @@ func (m *Memory) grep(text string) (agent.Result, error) {
 	if err != nil {
 		return agent.Errorf("%v", err), nil
 	}
+	files := m.files
+	if files == nil {
+		files = os.DirFS(m.Dir)
+	}
 	for _, glob := range []string{"insight/insight-*.md", "compilation/step-*.md", "raw/*/turns.txt"} {
-		names, _ := fs.Glob(os.DirFS(m.Dir), glob) // the patterns are valid
+		names, _ := fs.Glob(files, glob) // the patterns are valid
 		for _, name := range names {
-			data, err := readFile(m.Dir, name)
+			data, err := m.file(name)
 			if err != nil {
 				return agent.Result{}, err
 			}

@@ -9,6 +9,7 @@ package memory
 
 import (
 	"encoding/json"
+	"io/fs"
 	"slices"
 	"sync"
 
@@ -21,7 +22,7 @@ const Format = 1
 // A Memory is an opened and verified memory folder. It is safe for concurrent use, and callers
 // must not change it.
 type Memory struct {
-	Dir string
+	Dir string // empty for one that [Draft.Memory] made
 	Manifest
 	Lessons []Lesson
 	// Episodes are the evidence, without their turns, which [Memory.Turns] reads.
@@ -29,6 +30,7 @@ type Memory struct {
 
 	episodes map[string]int // index in Episodes, by id
 	derived  *sync.Map
+	files    fs.FS // what the folder would hold, if it has none
 }
 
 // Manifest is the content of memory.json.

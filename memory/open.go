@@ -75,10 +75,10 @@ func open(dir string) (m *Memory, err error) {
 		sum, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
 		sums[name] = sum
 	}
-	if m.Lessons, err = readLines[Lesson](dir, lessonsFile); err != nil {
+	if m.Lessons, err = readLines[Lesson](m, lessonsFile); err != nil {
 		return nil, errors.Join(err, errors.New(restore))
 	}
-	if m.Episodes, err = readLines[Episode](dir, episodesFile); err != nil {
+	if m.Episodes, err = readLines[Episode](m, episodesFile); err != nil {
 		return nil, errors.Join(err, errors.New(restore))
 	}
 	if m.episodes, err = checkLinks(m.Lessons, m.Episodes); err != nil {
@@ -138,11 +138,18 @@ func (m *Memory) Turns(episode string) ([]Turn, error) {
 	if _, ok := m.episodes[episode]; !ok {
 		return nil, input.Errorf("the memory has no episode %.40q", episode)
 	}
-	return readLines[Turn](m.Dir, logPath(episode))
+	return readLines[Turn](m, logPath(episode))
 }
 
-func readLines[T any](dir, name string) ([]T, error) {
-	data, err := readFile(dir, name)
+func (m *Memory) file(name string) ([]byte, error) {
+	if m.files != nil {
+		return fs.ReadFile(m.files, name)
+	}
+	return readFile(m.Dir, name)
+}
+
+func readLines[T any](m *Memory, name string) ([]T, error) {
+	data, err := m.file(name)
 	if err != nil {
 		return nil, err
 	}

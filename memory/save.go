@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"testing/fstest"
 
 	"golang.org/x/sync/errgroup"
 
@@ -100,6 +102,30 @@ func (d *Draft) Save(dir string) (*Memory, error) {
 		return nil, err
 	}
 	return Open(dir)
+}
+
+// Memory returns what Save would, without writing a folder.
+func (d *Draft) Memory() (*Memory, error) {
+	files, err := d.files()
+	if err != nil {
+		return nil, err
+	}
+	held := fstest.MapFS{}
+	for name, data := range files {
+		held[name] = &fstest.MapFile{Data: data, Mode: 0o644}
+	}
+	m := &Memory{derived: &sync.Map{}, files: held}
+	if err := json.Unmarshal(files[manifestFile], &m.Manifest); err != nil {
+		return nil, err
+	}
+	if m.Lessons, err = readLines[Lesson](m, lessonsFile); err != nil {
+		return nil, err
+	}
+	if m.Episodes, err = readLines[Episode](m, episodesFile); err != nil {
+		return nil, err
+	}
+	m.episodes, err = checkLinks(m.Lessons, m.Episodes)
+	return m, err
 }
 
 // files renders the whole folder, by slash-separated path.

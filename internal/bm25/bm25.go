@@ -64,7 +64,7 @@ func New(texts []string, kind IDF) *Index {
 	for w, idf := range x.idfs(kind) {
 		for i, p := range x.postings[w] {
 			count, length := float64(p.weight), lengths[p.text]*float64(x.size)/total
-			x.postings[w][i].weight = float32(idf * count * (k1 + 1) / (count + k1*(1-b+b*length)))
+			x.postings[w][i].weight = float32(idf * Saturation(count, length))
 		}
 	}
 	return x
@@ -87,6 +87,16 @@ func (x *Index) idfs(kind IDF) []float64 {
 	}
 	return idfs
 }
+
+// Rarity is the [Positive] weight of a word that n of so many texts hold.
+func Rarity(texts, n int) float64 { return math.Log((float64(texts-n)+0.5)/(float64(n)+0.5) + 1) }
+
+// Saturation weighs a word's count in a text whose length is given as a multiple of the mean.
+func Saturation(count, length float64) float64 { return count * (k1 + 1) / (count + k1*(1-b+b*length)) }
+
+// Fused is what a place in one ranking, counted from 0, adds to a score by reciprocal rank fusion
+// (Cormack, Clarke and Büttcher, 2009).
+func Fused(rank int) float64 { return 1 / float64(60+rank+1) }
 
 // Scores returns every text's score for query.
 func (x *Index) Scores(query string) []float64 {

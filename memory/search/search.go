@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// fusion is the constant of reciprocal rank fusion (Cormack, Clarke and Büttcher, 2009).
-	fusion = 60
 	// Near-duplicates share at least this much of their pairs of adjacent words.
 	alike = 0.8
 	// The best matches vote for their topics, and a unanimous vote is worth as much as the best match.
@@ -92,7 +90,7 @@ func (x *index) scores(ctx context.Context, embedder agent.Embedder, query strin
 	fused := make([]float64, len(scores))
 	for _, ranking := range [][]int{bm25.Best(scores, len(scores)), byMeaning} {
 		for rank, i := range ranking {
-			fused[i] += 1 / float64(fusion+rank+1)
+			fused[i] += bm25.Fused(rank)
 		}
 	}
 	return fused, nil

@@ -1,0 +1,125 @@
+package index
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/internal/bm25"
+)
+
+// These bound a search by words, so that it takes no longer in a large index than in a small one.
+const (
+	mostPostings = 12_000
+	mostWords    = 64
+	shortlist    = 48
+)
+
+type posting struct {
+	number        int32
+	count, length uint16
+}
+
+func find(list []posting, number int) (int, bool) {
+	return slices.BinarySearchFunc(list, int32(number), func(p posting, n int32) int { return int(p.number - n) })
+}
+
+func (x *Index) list(number int, text string) {
+	if text == "" {
+		return
+	}
+	words := bm25.Words(text)
+	x.texts, x.words = x.texts+1, x.words+len(words)
+	for _, word := range words {
+		list := x.postings[word]
+		at, found := len(list), false
+		if at > 0 && int(list[at-1].number) >= number {
+			at, found = find(list, number)
+		}
+		if found {
+			list[at].count++
+		} else {
+			x.postings[strings.Clone(word)] = slices.Insert(list, at, posting{int32(number), 1, uint16(min(len(words), math.MaxUint16))})
+		}
+	}
+}
+
+func (x *Index) unlist(number int, text string) {
+	if text == "" {
+		return
+	}
+	words := bm25.Words(text)
+	x.texts, x.words = x.texts-1, x.words-len(words)
+	for _, word := range words {
+		list := x.postings[word]
+		if at, found := find(list, number); found && len(list) == 1 {
+			delete(x.postings, word)
+		} else if found {
+			x.postings[strings.Clone(word)] = slices.Delete(list, at, at+1)
+		}
+	}
+}
+
+// byWords ranks by BM25. The query's rarest words find a shortlist, which is then scored on the common
+// words too. While all of the query's words are within the bounds, the ranking is exact.
+func (x *Index) byWords(q Query) []int {
+	words := bm25.Words(q.Text)
+	slices.Sort(words)
+	var lists [][]posting
+	for _, word := range slices.Compact(words) {
+		if list := x.postings[word]; len(list) > 0 {
+			lists = append(lists, list)
+		}
+	}
+	slices.SortStableFunc(lists, func(a, b []posting) int { return len(a) - len(b) })
+	lists = lists[:min(len(lists), mostWords)]
+
+	buffer, _ := x.scores.Get().(*[]float32)
+	if buffer == nil || len(*buffer) < len(x.entries) {
+		buffer = new(make([]float32, len(x.entries)*5/4))
+	}
+	defer x.scores.Put(buffer)
+	scores, mean := *buffer, float64(x.words)/float64(max(x.texts, 1))
+	weight := func(idf float64, p posting) float32 {
+		return float32(idf * bm25.Saturation(float64(p.count), float64(p.length)/mean))
+	}
+	var touched []int32
+	for room := mostPostings; len(lists) > 0 && room > 0; {
+		list, idf, whole := lists[0], bm25.Rarity(x.texts, len(lists[0])), len(lists[0]) <= room
+		if !whole && len(touched) >= shortlist {
+			break
+		}
+		// Of a word that is too common to read whole, the newest entries are read.
+		for _, p := range list[max(len(list)-room, 0):] {
+			if scores[p.number] == 0 {
+				touched, scores[p.number] = append(touched, p.number), 1e-9
+			}
+			if whole {
+				scores[p.number] += weight(idf, p)
+			}
+		}
+		if room -= len(list); whole {
+			lists = lists[1:]
+		}
+	}
+	top := best{k: max(q.K, shortlist)}
+	for _, n := range touched {
+		if top.wants(scores[n]) && q.admits(&x.entries[n]) {
+			top.offer(int(n), scores[n])
+		}
+		scores[n] = 0
+	}
+	for _, list := range lists {
+		idf := bm25.Rarity(x.texts, len(list))
+		for i, h := range top.hits {
+			if at, found := find(list, h.number); found {
+				top.hits[i].score += weight(idf, list[at])
+			}
+		}
+	}
+	final := best{k: top.k}
+	for _, h := range top.hits {
+		final.offer(h.number, h.score)
+	}
+	return final.numbers()
+}
