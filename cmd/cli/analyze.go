@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"maps"
 	"os"
@@ -20,8 +21,8 @@ import (
 func (a *app) analyzeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "analyze",
-		Usage:     "say whether each memory helped, from run folders and CSV files",
-		ArgsUsage: "[DIR|CSV ...]",
+		Usage:     "say whether each memory helped, from run folders, CSV files or a store",
+		ArgsUsage: "[DIR|CSV ...] | STORE",
 		Description: "Reads runs/ by default, finished or not. A CSV has the columns\n" +
 			"benchmark,suite,method,trial,sample_id,outcome and, if you like, value and model.\n\n" +
 			"Example:\n  agentrt analyze runs --html report.html",
@@ -34,6 +35,7 @@ func (a *app) analyzeCommand() *cli.Command {
 			&cli.StringFlag{Name: "baseline", Usage: "compare with this `ARM`", DefaultText: "no-memory"},
 			&cli.StringFlag{Name: "rank", Usage: "compare how two suites, `A,B`, rank the models (Kendall's tau)"},
 			&cli.Uint64Flag{Name: "seed", Usage: "of the bootstrap and the permutation test"},
+			tenantFlag(),
 		},
 		Action: a.analyze,
 	}
@@ -61,7 +63,10 @@ func (a *app) analyze(c *cli.Context) error {
 		}
 		format = "json"
 	}
-	if err := checkExports(c); err != nil {
+	if slices.ContainsFunc(c.Args().Slice(), isStore) {
+		return a.analyzeStore(c, format)
+	}
+	if err := errors.Join(checkNoStoreFlags(c), checkExports(c)); err != nil {
 		return err
 	}
 	options := stats.Options{Baseline: c.String("baseline"), Seed: c.Uint64("seed")}

@@ -20,9 +20,10 @@ import (
 
 func (a *app) memoryCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "memory",
-		Usage:       "read, check, change and share memories",
-		Description: "MEMORY is a memory's folder, or a run folder that holds just one.\n\nExample:\n  agentrt memory list runs",
+		Name:  "memory",
+		Usage: "read, check, change and share memories",
+		Description: "MEMORY is a memory's folder, or a run folder that holds just one. STORE is a memory that keeps learning: an SQLite\n" +
+			"file or a postgres:// address. show, search, export and serve take either.\n\nExample:\n  agentrt memory list runs",
 		Subcommands: []*cli.Command{
 			{
 				Name: "list", Usage: "list the memories under some folders", ArgsUsage: "[DIR ...]", Flags: []cli.Flag{jsonFlag()}, Action: a.listMemories,
@@ -30,7 +31,7 @@ func (a *app) memoryCommand() *cli.Command {
 			},
 			{
 				Name: "show", Usage: "show a memory's lessons, or one lesson or episode with its evidence", ArgsUsage: "MEMORY [insight-NNNN|step-NNNN]",
-				Flags: []cli.Flag{jsonFlag()}, Action: a.showMemory, Description: "Example:\n  agentrt memory show runs insight-0003",
+				Flags: []cli.Flag{jsonFlag(), tenantFlag()}, Action: a.showMemory, Description: "Example:\n  agentrt memory show runs insight-0003",
 			},
 			{
 				Name: "check", Usage: "verify every digest and link of some memories", ArgsUsage: "[DIR ...]", Action: a.checkMemories,
@@ -38,6 +39,7 @@ func (a *app) memoryCommand() *cli.Command {
 			},
 			a.searchCommand(), a.auditCommand(), a.explainCommand(), a.forgetCommand(),
 			a.importCommand(), a.exportMemoryCommand(), a.pullCommand(), a.serveMemoryCommand(),
+			a.eraseCommand(), a.snapshotCommand(), a.retireCommand(), a.restoreCommand(),
 		},
 	}
 }
@@ -48,7 +50,9 @@ func findMemories(dirs ...string) (found []string, err error) {
 		dirs = []string{"runs"}
 	}
 	for _, dir := range dirs {
-		if info, err := os.Stat(dir); err != nil {
+		if isStore(dir) {
+			return nil, input.Errorf("%s is a store, and this command takes a frozen memory: make one with `agentrt memory snapshot`", withoutSecrets(dir))
+		} else if info, err := os.Stat(dir); err != nil {
 			return nil, input.Errorf("%w; name a memory's folder, or a run folder", err)
 		} else if !info.IsDir() {
 			return nil, input.Errorf("%s is a file, and a memory is a folder; `agentrt run --memory FILE` keeps a bank file as one, in its run folder", dir)
@@ -138,6 +142,9 @@ func (a *app) showMemory(c *cli.Context) error {
 	args, err := arguments(c, 1, 2)
 	if err != nil {
 		return err
+	}
+	if isStore(args[0]) {
+		return a.showStore(c, args)
 	}
 	m, findings, err := openWithFindings(args[0])
 	if err != nil {

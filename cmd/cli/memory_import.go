@@ -23,13 +23,16 @@ import (
 
 func (a *app) importCommand() *cli.Command {
 	return &cli.Command{
-		Name: "import", Usage: "compile existing logs into a memory", ArgsUsage: "FILE|DIR ...",
+		Name: "import", Usage: "compile existing logs into a memory or a store", ArgsUsage: "FILE|DIR ...",
 		Description: "It reads ATIF, tau2 results, OpenAI-style messages, agentrt's runs and WikiTrace's corpora, and masks keys and tokens.\n" +
 			"If DIR is already a memory, what is new goes into its next version, DIR-v2.\n\n" +
 			"Example:\n  agentrt memory import --out support-memory logs/ --model openai/gpt-5.4-mini",
 		Flags: slices.Concat(category("Import",
 			text("out", "the memory's folder `DIR`"),
-			text("from", "start from the lessons and episodes of this `MEMORY`"),
+			text("store", "learn into this `STORE` in place of a folder; --budget then counts all that it has spent"),
+			tenantFlag(),
+			text("subject", "in a store, the `PERSON` whom the conversations are about (default: none, so every agent may read them)"),
+			text("from", "start from the lessons and episodes of this `MEMORY`; a store also takes a bank file, and needs no logs"),
 			text("labels", "a CSV or JSON `FILE` of outcomes, with id and success; they beat the logs'"),
 			toggle("no-judge", "leave out a conversation with no outcome, and ask no judge"),
 			text("journal", "the `DIR` that keeps the paid calls, for resuming (default: beside the memory)"),
@@ -62,6 +65,11 @@ type imported struct {
 
 func (a *app) importLogs(c *cli.Context) error {
 	out := c.String("out")
+	if c.IsSet("store") {
+		return a.importToStore(c)
+	} else if err := checkNoStoreFlags(c); err != nil {
+		return err
+	}
 	if c.NArg() == 0 || out == "" {
 		return input.Errorf("usage: %s --out DIR %s", c.Command.HelpName, c.Command.ArgsUsage)
 	}
@@ -88,14 +96,7 @@ func (a *app) importLogs(c *cli.Context) error {
 	}
 	result := imported{Added: len(im.Records), Known: im.Known, Masked: im.Masked, Problems: []string{}}
 	for _, r := range im.Records {
-		switch {
-		case !r.Graded:
-			result.Judged++
-		case r.Success:
-			result.Passed++
-		default:
-			result.Failed++
-		}
+		result.countOutcome(r)
 	}
 	m, bill := parent, harness.Bill{}
 	if len(im.Records) > 0 && !c.Bool("dry-run") {
@@ -128,6 +129,17 @@ func (a *app) importLogs(c *cli.Context) error {
 		return a.printJSON(result)
 	}
 	return a.printf("%s%s", result, describeBill(bill))
+}
+
+func (r *imported) countOutcome(record logs.Record) {
+	switch {
+	case !record.Graded:
+		r.Judged++
+	case record.Success:
+		r.Passed++
+	default:
+		r.Failed++
+	}
 }
 
 func (r imported) String() string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/audit"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/input"
@@ -19,7 +20,7 @@ func (a *app) searchCommand() *cli.Command {
 	return &cli.Command{
 		Name: "search", Usage: "find the lessons that best match some words, as an agent does", ArgsUsage: "MEMORY WORDS...",
 		Description: "It calls no model, unless you name one for embeddings.\n\nExample:\n  agentrt memory search runs heat an egg",
-		Flags: slices.Concat([]cli.Flag{&cli.IntFlag{Name: "top", Usage: "show the best `N`", Value: 10}}, category("Models",
+		Flags: slices.Concat([]cli.Flag{&cli.IntFlag{Name: "top", Usage: "show the best `N`", Value: 10}, tenantFlag()}, category("Models",
 			text("embed-model", "an embedding `MODEL`, to rank by meaning as well as by words"),
 			text("base-url", "the `URL` of the OpenAI-compatible server that has it"),
 			list("price", "dollars per million tokens, as `MODEL=INPUT,OUTPUT`"),
@@ -37,11 +38,14 @@ func (a *app) searchMemory(c *cli.Context) error {
 	if top < 1 || strings.TrimSpace(query) == "" {
 		return input.Errorf("give some words to search for, and a --top of at least 1")
 	}
-	m, findings, err := openWithFindings(args[0])
-	if err != nil {
-		return err
+	var m *memory.Memory
+	var findings audit.Findings
+	var hits []search.Hit
+	if isStore(args[0]) {
+		hits, err = a.searchStore(c, args[0], query, top)
+	} else if m, findings, err = openWithFindings(args[0]); err == nil {
+		hits, err = a.find(c, m, query, top)
 	}
-	hits, err := a.find(c, m, query, top)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
 	"github.com/agentrt-go/agentrt/memory/logs"
+	"github.com/agentrt-go/agentrt/memory/store"
 )
 
 func (a *app) exportMemoryCommand() *cli.Command {
@@ -28,14 +29,25 @@ func (a *app) exportMemoryCommand() *cli.Command {
 			text("format", "`skill`, agents-md or bank (default: by the ending of --out, .md or .json, and otherwise skill)"),
 			text("out", "the skill's folder, the AGENTS.md, or the bank's file: a `PATH` (default: AGENTS.md, or for a bank standard output)"),
 			text("description", "the `TEXT` that tells an agent when to load the skill (default: the lessons' titles)"),
+			tenantFlag(), readerFlag(),
 		},
 		Action: a.exportMemory,
 	}
 }
 
 func (a *app) exportMemory(c *cli.Context) error {
-	m, err := argumentMemory(c)
+	args, err := arguments(c, 1, 1)
 	if err != nil {
+		return err
+	}
+	var m *memory.Memory
+	if isStore(args[0]) {
+		var remove func()
+		if m, remove, err = a.temporarySnapshot(c, args[0], false); err != nil {
+			return err
+		}
+		defer remove()
+	} else if m, err = argumentMemory(c); err != nil {
 		return err
 	}
 	out := c.String("out")
@@ -73,7 +85,7 @@ func (a *app) exportMemory(c *cli.Context) error {
 
 func argumentMemory(c *cli.Context) (*memory.Memory, error) {
 	args, err := arguments(c, 1, 1)
-	if err != nil {
+	if err := cmp.Or(err, checkNoStoreFlags(c)); err != nil {
 		return nil, err
 	}
 	return openMemory(args[0])
@@ -98,19 +110,34 @@ func (a *app) serveMemoryCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "offer a memory's lessons and evidence, read-only, as an MCP server on stdio", ArgsUsage: "MEMORY",
 		Description: "Example:\n  agentrt memory serve /path/to/support-memory",
-		Action: func(c *cli.Context) error {
-			m, err := argumentMemory(c)
+		Flags:       []cli.Flag{tenantFlag(), readerFlag()},
+		Action:      a.serveMemory,
+	}
+}
+
+func (a *app) serveMemory(c *cli.Context) error {
+	serve := func(server *mcp.Server, lessons int) error {
+		a.log.say("serving %d lessons over MCP, on standard input and output", lessons)
+		if err := server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(a.Stdin), Writer: keptOpen{a.Stdout}}); !errors.Is(err, io.EOF) {
+			return err
+		}
+		return nil
+	}
+	if c.NArg() == 1 && isStore(c.Args().First()) {
+		return a.withTenant(c, c.Args().First(), func(s *store.Store, tenant string) error {
+			r, err := s.Report(c.Context, tenant)
 			if err != nil {
 				return err
 			}
-			server := share.Server(m, programVersion(), a.warnOfLicences(m))
-			a.log.say("serving %d lessons over MCP, on standard input and output", len(m.Lessons))
-			if err := server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(a.Stdin), Writer: keptOpen{a.Stdout}}); !errors.Is(err, io.EOF) {
-				return err
-			}
-			return nil
-		},
+			const what = "A memory of lessons from earlier attempts at tasks, which keeps learning."
+			return serve(share.ToolServer(what, s.Tools(tenant, c.String("subject")), programVersion(), nil), r.Lessons)
+		})
 	}
+	m, err := argumentMemory(c)
+	if err != nil {
+		return err
+	}
+	return serve(share.Server(m, programVersion(), a.warnOfLicences(m)), len(m.Lessons))
 }
 
 type keptOpen struct{ io.Writer }

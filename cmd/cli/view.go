@@ -18,17 +18,31 @@ func (a *app) viewCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "view",
 		Usage:       "browse runs and memories, with transcripts side by side",
-		ArgsUsage:   "[DIR ...]",
+		ArgsUsage:   "[DIR|STORE ...]",
 		Description: "Serves runs/ by default, to this machine only, until you press Ctrl-C. A run may still be going.\n\nExample:\n  agentrt view runs",
 		Flags: []cli.Flag{
 			&cli.UintFlag{Name: "port", Value: 7437, Usage: "listen on this port; 0 takes any free one", DefaultText: "7437, or a free one"},
+			tenantFlag(),
 		},
 		Action: a.view,
 	}
 }
 
 func (a *app) view(c *cli.Context) error {
-	handler, err := viewer.New(runFolders(c)...)
+	dirs := runFolders(c)
+	for i, source := range dirs {
+		if !isStore(source) {
+			continue
+		}
+		m, remove, err := a.temporarySnapshot(c, source, true)
+		if err != nil {
+			return err
+		}
+		defer remove()
+		a.log.say("showing the store as it is now; `agentrt analyze` has its report")
+		dirs[i] = m.Dir
+	}
+	handler, err := viewer.New(dirs...)
 	if err != nil {
 		return err
 	}

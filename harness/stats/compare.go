@@ -61,6 +61,12 @@ func (c *comparison) compare(rows []Row, seed uint64) {
 			continue
 		}
 		ids, pairs := a.pairs(c.baseline)
+		if r.Unpaired = a.splitFrom(c.baseline); r.Unpaired {
+			d := unpaired(a.clusterRates(), c.baseline.clusterRates())
+			r.Diff, r.DiffLo, r.DiffHi, r.P = &d.Mean, &d.Lo, &d.Hi, &d.P
+			differences[i], tested, p = d, append(tested, i), append(p, d.P)
+			continue
+		}
 		if r.Pairs = len(pairs); r.Pairs == 0 {
 			r.noVerdict("diff", "it and "+r.Baseline+" have finished no task in common")
 			continue
@@ -145,7 +151,10 @@ func (r *Row) noVerdict(figure, why string) {
 
 // judge calls an arm better or worse only if both the interval and the corrected test say so.
 func (r *Row) judge(d Difference, adjusted float64, comparisons int) {
-	r.PHolm = &adjusted
+	if r.PHolm = &adjusted; r.Unpaired {
+		r.judgeUnpaired(d, adjusted)
+		return
+	}
 	if least := d.detectable(comparisons); least <= 1 {
 		r.Detectable = &least
 	} else {

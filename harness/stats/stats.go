@@ -102,6 +102,8 @@ type Row struct {
 	Diff   *float64 `json:"diff"`
 	DiffLo *float64 `json:"diff_lo"`
 	DiffHi *float64 `json:"diff_hi"`
+	// Unpaired says that the two arms of a CSV share no task, so that Diff compares their rates instead.
+	Unpaired bool `json:"unpaired,omitempty"`
 	// PairedMSR and BaselineMSR are the two arms' success rates on those tasks.
 	PairedMSR   *float64 `json:"paired_msr"`
 	BaselineMSR *float64 `json:"paired_baseline_msr"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +13,10 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/sequential"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
+	"github.com/agentrt-go/agentrt/memory/store/internal/db"
 )
 
 const refunds = "Check the order's status before a refund."
@@ -197,6 +200,44 @@ func TestARandomSplitGetsItsVerdict(t *testing.T) {
 			t.Errorf("the looks are %+v", looks)
 		}
 	})
+}
+
+// Six people come back again and again, and each always succeeds or always fails. Counting their
+// conversations would often give a verdict.
+func TestWithRepeatSubjectsAndNoEffectAVerdictIsRarelyEverGiven(t *testing.T) {
+	t.Parallel()
+	runs, outcomes := 4, 120
+	if soak() {
+		runs, outcomes = 100, 300
+	}
+	s, random := open(t, newFile(t), Options{Compare: 0.5, Seed: 4}), rand.New(rand.NewPCG(4, 1))
+	wrong, naive := 0, 0
+	for run := range runs {
+		tenant, gave := fmt.Sprint("run ", run), false
+		var everyConversation sequential.Comparison
+		people, naiveGave := map[int]bool{}, false
+		for i := range outcomes {
+			person := random.IntN(6)
+			if i%3 == 0 {
+				person = 6 + i // one who comes once
+			}
+			if _, known := people[person]; !known {
+				people[person] = random.IntN(2) == 0
+			}
+			c := must(s.Begin(ctx, Start{Tenant: tenant, Subject: fmt.Sprint("u", person)}))
+			check(s.Outcome(ctx, c.ID, people[person]))
+			everyConversation.Add(c.Arm == ArmMemory, 0.5, people[person])
+			r := must(s.Report(ctx, tenant))
+			if r.With.Outcomes+r.Without.Outcomes != len(people) {
+				t.Fatalf("%d people count as %+v", len(people), r.Effect)
+			}
+			gave, naiveGave = gave || r.Verdict != "not distinguishable", naiveGave || everyConversation.Sign() != 0
+		}
+		wrong, naive = wrong+int(db.Flag(gave)), naive+int(db.Flag(naiveGave))
+	}
+	if t.Logf("a verdict in %d of %d runs; counting every conversation, in %d", wrong, runs, naive); wrong > runs/20 {
+		t.Error("that is too many")
+	}
 }
 
 func seeded(texts ...string) *memory.Memory {
