@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
-# ranking measures quality and needs envs installed, so it runs only by name.
-BENCH ?= audit $(filter-out ranking doc.go,$(notdir $(wildcard bench/*)))
+# ranking needs envs installed, so it runs only by name. sequence needs a real model, and is run by hand.
+BENCH ?= audit $(filter-out ranking sequence doc.go,$(notdir $(wildcard bench/*)))
 # Go itself stamps no commit in a linked worktree. Outside a checkout this is empty, and Go's own version is shown.
 VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
 # `make lint` runs vet. Many tests wait on other processes, so more run at once than there are cores.
@@ -27,6 +27,7 @@ test-full: ## also real Docker and real benchmark packages; .ci/run sets a machi
 
 race: sandbox ## the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race $(TESTFLAGS) $(CONCURRENT)
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) -run 'Workers|Stalled|NextConversation' ./memory/store
 
 soak: ## the full suite, with the long form of each seeded test
 	AGENTRT_SOAK=1 $(MAKE) test-full

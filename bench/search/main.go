@@ -10,16 +10,15 @@ import (
 	"fmt"
 	"log"
 	"math"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
 
 	"github.com/agentrt-go/agentrt/internal/bm25"
+	"github.com/agentrt-go/agentrt/internal/test/testtext"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
 	"github.com/agentrt-go/agentrt/memory/wikitrace"
@@ -61,25 +60,8 @@ func main() {
 	}
 }
 
-// sentences draws words by Zipf's law, so that queries hold the common words that cost the most.
-func sentences(seed uint64, n, words int) (texts []string) {
-	random := rand.New(rand.NewPCG(seed, 0))
-	zipf := rand.NewZipf(random, 1.05, 2, 30_000)
-	for range n {
-		var text strings.Builder
-		for range words/2 + random.IntN(words) {
-			for id := zipf.Uint64() + 26*26; id > 0; id /= 26 {
-				text.WriteByte(byte('a' + id%26))
-			}
-			text.WriteByte(' ')
-		}
-		texts = append(texts, text.String())
-	}
-	return texts
-}
-
 func measure(ctx context.Context, n int) (r measurement, err error) {
-	texts, asked := sentences(1, n, 40), sentences(2, queries, 12)
+	texts, asked := testtext.Sentences(1, n, 40), testtext.Sentences(2, queries, 12)
 	dir, err := os.MkdirTemp("", "agentrt-search-")
 	if err != nil {
 		return r, err

@@ -258,6 +258,9 @@ func replayLayers(dir string, given []layer) ([]layer, error) {
 func (s *setup) importBanks() error {
 	for _, c := range s.experiment.Comparisons {
 		for i, arm := range c.Arms {
+			if isStore(arm.Memory) {
+				return input.Errorf("%s is a store, and a run needs a memory that stays the same: make one with `agentrt memory snapshot`", withoutSecrets(arm.Memory))
+			}
 			if info, err := os.Stat(arm.Memory); arm.Memory == "" || err != nil || info.IsDir() {
 				continue
 			}

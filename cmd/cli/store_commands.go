@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -149,7 +150,10 @@ func (a *app) showStore(c *cli.Context, args []string) error {
 		}
 		conversation, e, err := s.Episode(c.Context, tenant, args[1])
 		if err != nil {
-			return input.Errorf("%w", err)
+			if errors.Is(err, store.ErrNotFound) {
+				return input.Errorf("%w", err)
+			}
+			return err
 		} else if c.Bool("json") {
 			return a.printJSON(struct {
 				memory.Episode

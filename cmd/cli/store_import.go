@@ -100,10 +100,10 @@ func (a *app) fillStore(c *cli.Context, seed *memory.Memory, im *logs.Import, re
 		switch _, isNew, err := s.Add(c.Context, store.Record{
 			Tenant: tenant, Subject: cmp.Or(r.Labels["subject"], c.String("subject")), Key: r.Labels["log"], Episode: r.Episode, Graded: r.Graded, Lessons: r.Lessons,
 		}); {
-		case errors.Is(err, store.ErrErased), input.Is(err):
+		case errors.Is(err, store.ErrErased), errors.Is(err, store.ErrConflict):
 			im.Problems = append(im.Problems, fmt.Errorf("%s: %w", r.Place, err))
 		case err != nil:
-			return err
+			return fmt.Errorf("%s: %w", r.Place, err)
 		case isNew:
 			added = append(added, r)
 			result.countOutcome(r)

@@ -2,6 +2,9 @@
 //
 //	go run ./examples/3-memory -save memory-1
 //	go run ./examples/3-memory -open memory-1 -save memory-2
+//
+// A frozen memory shows every episode's words to every agent that uses it. For a service with several
+// users, use package memory/store.
 package main
 
 import (

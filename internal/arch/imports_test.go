@@ -52,7 +52,7 @@ func TestImportsPointOneWay(t *testing.T) {
 			t.Errorf("%s was not listed", core)
 		}
 		for _, dep := range deps[core] {
-			vendor := slices.ContainsFunc([]string{"docker", "moby", "openai", "go-github", "temporal", "urfave", "modelcontextprotocol", "anthropic", "opentelemetry"}, func(name string) bool { return strings.Contains(dep, name) })
+			vendor := slices.ContainsFunc([]string{"docker", "moby", "openai", "go-github", "temporal", "urfave", "modelcontextprotocol", "anthropic", "opentelemetry", "sqlite", "pgx"}, func(name string) bool { return strings.Contains(dep, name) })
 			if standard := !strings.Contains(strings.Split(dep, "/")[0], ".") && top(dep) == ""; vendor || core == "/agent" && !standard {
 				t.Errorf("%s links %s", core, dep)
 			}

@@ -2,18 +2,11 @@ package sequential
 
 import (
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
-)
 
-// size returns the quick or the full number of runs.
-func size(quick, full int) int {
-	if os.Getenv("AGENTRT_SOAK") != "" {
-		return full
-	}
-	return quick
-}
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
+)
 
 // step draws an arm and an outcome.
 func step(c *Comparison, random *rand.Rand, share, rate, effect float64) {
@@ -25,7 +18,7 @@ func step(c *Comparison, random *rand.Rand, share, rate, effect float64) {
 }
 
 func TestWithNoEffectAVerdictIsRarelyEverGiven(t *testing.T) {
-	runs, outcomes := size(200, 2000), size(500, 5000)
+	runs, outcomes := testenv.Soak(200, 2000), testenv.Soak(500, 5000)
 	for name, play := range map[string]func(c *Comparison, random *rand.Rand, i int){
 		"an even split": func(c *Comparison, r *rand.Rand, _ int) { step(c, r, 0.5, 0.5, 0) },
 		"a tenth":       func(c *Comparison, r *rand.Rand, _ int) { step(c, r, 0.1, 0.6, 0) },
@@ -51,7 +44,7 @@ func TestWithNoEffectAVerdictIsRarelyEverGiven(t *testing.T) {
 }
 
 func TestTheIntervalCoversAnEffectThatGrows(t *testing.T) {
-	runs, random, missed := size(60, 1000), rand.New(rand.NewPCG(2, 1)), 0
+	runs, random, missed := testenv.Soak(60, 1000), rand.New(rand.NewPCG(2, 1)), 0
 	for range runs {
 		var c Comparison
 		sum := 0.0
@@ -76,7 +69,7 @@ func TestTheIntervalCoversAnEffectThatGrows(t *testing.T) {
 
 // The manual's table is what the full form logs.
 func TestHowManyOutcomesFindAnEffect(t *testing.T) {
-	runs := size(15, 1000)
+	runs := testenv.Soak(15, 1000)
 	better := func(c *Comparison) bool { return c.Sign() > 0 }
 	for _, c := range []struct {
 		name                string
@@ -104,7 +97,7 @@ func TestHowManyOutcomesFindAnEffect(t *testing.T) {
 
 func TestFewOfTheLessonsFoundHarmfulAreHarmless(t *testing.T) {
 	const lessons, harmful, share = 20, 2, 0.1
-	runs, random, falseShare, missed := size(10, 500), rand.New(rand.NewPCG(4, 1)), 0.0, 0
+	runs, random, falseShare, missed := testenv.Soak(10, 500), rand.New(rand.NewPCG(4, 1)), 0.0, 0
 	for range runs {
 		var comparisons [lessons]Comparison
 		var retired, shown [lessons]bool

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -42,8 +41,6 @@ func newSchema(t *testing.T) string {
 	})
 	return server + "?search_path=" + schema
 }
-
-func soak() bool { return os.Getenv("AGENTRT_SOAK") != "" }
 
 func check(err error) {
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/memory/store/internal/db"
 )
 
@@ -85,10 +86,7 @@ func serveUntilKilled(source, process string) {
 
 func TestKillsLoseNothingAcknowledged(t *testing.T) {
 	onBoth(t, func(t *testing.T, source string) {
-		kills := 3
-		if soak() {
-			kills = 100
-		}
+		kills := testenv.Soak(3, 100)
 		var mu sync.Mutex
 		said := map[string][][]string{}
 		hear := func(line string) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -42,10 +43,7 @@ func everythingVisible(s *Store, tenant, subject string, markers []string, items
 
 func TestNoMarkerReachesAnotherSubjectOrSurvivesErasure(t *testing.T) {
 	onBoth(t, func(t *testing.T, source string) {
-		steps := 60
-		if soak() {
-			steps = 600
-		}
+		steps := testenv.Soak(60, 600)
 		random := rand.New(rand.NewPCG(19, 1))
 		s := open(t, source, Options{Compare: 0.1, Seed: 1, Embedder: agenttest.Embedder{}, EmbedderName: "words"})
 		// This learner copies whatever it can, and half of the time will not take it out again.

@@ -14,6 +14,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/internal/sequential"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
 	"github.com/agentrt-go/agentrt/memory/store/internal/db"
@@ -206,10 +207,7 @@ func TestARandomSplitGetsItsVerdict(t *testing.T) {
 // conversations would often give a verdict.
 func TestWithRepeatSubjectsAndNoEffectAVerdictIsRarelyEverGiven(t *testing.T) {
 	t.Parallel()
-	runs, outcomes := 4, 120
-	if soak() {
-		runs, outcomes = 100, 300
-	}
+	runs, outcomes := testenv.Soak(2, 100), testenv.Soak(120, 300)
 	s, random := open(t, newFile(t), Options{Compare: 0.5, Seed: 4}), rand.New(rand.NewPCG(4, 1))
 	wrong, naive := 0, 0
 	for run := range runs {

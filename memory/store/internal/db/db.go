@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/agentrt-go/agentrt/internal/input"
 )
 
 // A DB is safe for concurrent use.
@@ -120,13 +122,16 @@ func (d *DB) wrap(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("store %s: %w", d.Name, context.Cause(ctx))
 	}
-	if why := d.explain(f.error); why != "" {
+	if why := d.explain(f.error); why == damaged || why == notAStore {
+		return input.Errorf("store %s: %s (%w)", d.Name, why, f.error)
+	} else if why != "" {
 		return fmt.Errorf("store %s: %s (%w)", d.Name, why, f.error)
 	}
 	return fmt.Errorf("store %s: %w", d.Name, f.error)
 }
 
 const (
-	diskFull = "its disk is full, so this was not saved; what was saved before is safe: free some space and try again"
-	damaged  = "it is damaged: restore it from a backup"
+	diskFull  = "its disk is full, so this was not saved; what was saved before is safe: free some space and try again"
+	damaged   = "it is damaged: restore it from a backup"
+	notAStore = "it is not a store, or it is damaged: check the name, or restore it from a backup"
 )

@@ -194,7 +194,7 @@ func (s *sqlite) explain(err error) string {
 	case codes.SQLITE_CORRUPT:
 		return damaged
 	case codes.SQLITE_NOTADB:
-		return "it is not a store, or it is damaged: check the name, or restore it from a backup"
+		return notAStore
 	case codes.SQLITE_BUSY:
 		return "another program has kept it locked for two minutes: end that program and try again"
 	case codes.SQLITE_IOERR:
