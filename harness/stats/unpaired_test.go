@@ -28,7 +28,7 @@ func TestASplitOfLiveTrafficGetsAVerdict(t *testing.T) {
 	for passed, want := range map[int]Verdict{46: Better, 2: Indistinguishable} {
 		text := "benchmark,suite,method,trial,sample_id,outcome\n"
 		for i := range 100 {
-			text += fmt.Sprintf("live,all,%s,0,chat-%d,%s\n", map[bool]string{true: "memory", false: "no-memory"}[i < 46], i, map[bool]string{true: "success", false: "failure"}[i < passed])
+			text += fmt.Sprintf("live,all,%s,0,chat-%d,%s\n", map[bool]string{true: "memory", false: "no-memory"}[i < 46], i, map[bool]string{true: "1", false: "0"}[i < passed])
 		}
 		path := filepath.Join(t.TempDir(), "live.csv")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -49,6 +49,11 @@ func identifiersOf(subject string, e memory.Episode) identifiers {
 	if utf8.RuneCountInString(subject) > 1 {
 		ids.words[fold(subject)] = true
 	}
+	// Where nobody is named as the subject, a short code is more likely a product's or a department's.
+	codeDigits := 4
+	if subject == "" {
+		codeDigits = leastDigits
+	}
 	texts, tools := []string{subject, e.Goal, e.Rules}, map[string]bool{}
 	for _, value := range e.Labels {
 		texts = append(texts, value)
@@ -69,7 +74,7 @@ func identifiersOf(subject string, e memory.Episode) identifiers {
 			ids.words[address] = true
 		}
 		for _, word := range code.FindAllString(text, -1) {
-			if len(digitsOf(word)) >= 4 && strings.ContainsFunc(word, unicode.IsLetter) && !tools[word] && !technical.MatchString(word) {
+			if len(digitsOf(word)) >= codeDigits && strings.ContainsFunc(word, unicode.IsLetter) && !tools[word] && !technical.MatchString(word) {
 				ids.words[word] = true
 			}
 		}

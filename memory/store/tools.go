@@ -19,6 +19,7 @@ import (
 
 // Tools returns memory_search and the tools of [memory.Memory.Tools], for an agent that serves one
 // subject. They show the tenant's active lessons, and only episodes that have that subject or none.
+// They do not look at the subject's arm, so give them to no conversation that is in [ArmNoMemory].
 func (s *Store) Tools(tenant, subject string) []agent.Tool {
 	return reader{Store: s, tenant: tenant, subject: subject}.tools()
 }
