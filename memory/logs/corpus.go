@@ -18,6 +18,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
 
 // corpus reads a memory that WikiTrace's reference code built, with the lessons that it compiled.
@@ -97,11 +98,11 @@ func (r *Record) readTurns() error {
 			return fmt.Errorf("%s: %w", filepath.Base(row.place), row.err)
 		}
 		t := memory.Turn{
-			Turn: int(row.Get("turn").Int()), Type: row.Get("type").Str, Role: agent.Role(row.Get("role").Str), Content: textOf(row.Get("content")),
-			Reasoning: row.Get("reasoning").String(), Name: row.Get("name").Str, Result: textOf(row.Get("result")), IsError: row.Get("is_error").Bool(),
+			Turn: int(row.Get("turn").Int()), Type: row.Get("type").Str, Role: agent.Role(row.Get("role").Str), Content: wire.Text(row.Get("content")),
+			Reasoning: row.Get("reasoning").String(), Name: row.Get("name").Str, Result: wire.Text(row.Get("result")), IsError: row.Get("is_error").Bool(),
 		}
 		if t.IsCall() {
-			t.Arguments = json.RawMessage(callOf(row.Result).Arguments)
+			t.Arguments = json.RawMessage(wire.Call(row.Result).Arguments)
 		}
 		if t.Role == agent.RoleSystem && r.Rules == "" {
 			r.Rules = t.Content

@@ -17,6 +17,7 @@ import (
 	"github.com/agentrt-go/agentrt/internal/atif"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/internal/wire"
 	"github.com/agentrt-go/agentrt/memory/judge"
 )
 
@@ -54,7 +55,7 @@ func (f *Found) atif(path string, it item) error {
 		_ = json.Unmarshal([]byte(it.Get("extra.labels").Raw), &r.Labels) // a task may have none
 	}
 	r.SetMessages(atifMessages(t))
-	r.Tools = toolsOf(it.Get("agent.tool_definitions"))
+	r.Tools = wire.Tools(it.Get("agent.tool_definitions"))
 	if t.Agent.Name == "agentrt" {
 		r.Goal = memory.GoalOf(r.Goal, r.Turns)
 		// Our export lists the tools that came with the advice too.
@@ -73,24 +74,6 @@ func (f *Found) atif(path string, it item) error {
 		r.GradedBy = judge.GradedBy
 	}
 	return f.Add(r, env)
-}
-
-// toolsOf reads tool definitions in OpenAI's, Anthropic's or tau2's form, from a list or from an
-// object that holds them by name.
-func toolsOf(definitions gjson.Result) (tools []agent.ToolSpec) {
-	for _, d := range definitions.Get("@values").Array() {
-		if function := d.Get("function"); function.IsObject() {
-			d = function
-		}
-		tool := agent.ToolSpec{Name: d.Get("name").Str, Description: cmp.Or(d.Get("description").Str, d.Get("doc").Str)}
-		if schema := cmp.Or(d.Get("parameters").Raw, d.Get("input_schema").Raw, d.Get("params").Raw); schema != "" {
-			tool.Parameters = json.RawMessage(schema)
-		}
-		if tool.Name != "" {
-			tools = append(tools, tool)
-		}
-	}
-	return tools
 }
 
 // harborReward reads the reward that a Harbor trial keeps beside its trajectory, if there is one.
@@ -128,7 +111,7 @@ func (f *Found) tau2(_ string, it item) error {
 		if domain != "retail" { // the one domain whose task ids are also the tau2 env's
 			r.Task = domain + "/" + r.Task
 		}
-		messages, err := messagesOf(s.Get("messages").Array())
+		messages, err := wire.Messages(s.Get("messages").Array())
 		switch r.EndedBy {
 		case "max_steps":
 			r.EndedBy = envs.EndedBySteps
@@ -136,7 +119,7 @@ func (f *Found) tau2(_ string, it item) error {
 			err = fmt.Errorf("it ended with %s, which says nothing of the agent", r.EndedBy)
 		}
 		r.SetMessages(messages)
-		r.Goal, r.Tools = memory.GoalOf(r.Goal, r.Turns), toolsOf(it.Get("info.environment_info.tool_defs"))
+		r.Goal, r.Tools = memory.GoalOf(r.Goal, r.Turns), wire.Tools(it.Get("info.environment_info.tool_defs"))
 		if err = cmp.Or(err, r.grade(s.Get("reward_info.reward"))); err == nil {
 			err = f.Add(r, "tau2")
 		}
@@ -154,14 +137,14 @@ func (f *Found) chat(_ string, it item) error {
 	if !list.IsArray() {
 		return errors.New(`its "messages" is not a list`)
 	}
-	messages, err := messagesOf(list.Array())
+	messages, err := wire.Messages(list.Array())
 	if err != nil {
 		return err
 	}
 	r := Record{Place: it.place, Names: []string{it.name, field(it.Result, "id").String()}}
 	r.Task = field(it.Result, "task_id", "id").String()
 	r.SetMessages(messages)
-	r.Tools = toolsOf(it.Get("tools"))
+	r.Tools = wire.Tools(it.Get("tools"))
 	if err := r.grade(field(it.Result, "success", "outcome", "reward", "score")); err != nil {
 		return err
 	}
@@ -176,75 +159,11 @@ func (f *Found) messageFile(path string, all []item) error {
 			return fmt.Errorf("%s: %w", strings.TrimPrefix(it.place, path+", "), it.err)
 		}
 	}
-	messages, err := messagesOf(values)
+	messages, err := wire.Messages(values)
 	if err != nil {
 		return err
 	}
 	r := Record{Place: path, Names: []string{path}}
 	r.SetMessages(messages)
 	return f.Add(r, "")
-}
-
-var chatRoles = map[string]agent.Role{
-	"system": agent.RoleSystem, "developer": agent.RoleSystem, "user": agent.RoleUser, "assistant": agent.RoleAssistant, "tool": agent.RoleTool, "function": agent.RoleTool,
-}
-
-// messagesOf reads Chat Completions' messages, tau2's, and the items of the Responses API.
-func messagesOf(values []gjson.Result) (messages []agent.Message, err error) {
-	for i, v := range values {
-		m := agent.Message{
-			Role: chatRoles[strings.ToLower(v.Get("role").Str)], Text: textOf(v.Get("content")),
-			Reasoning: cmp.Or(v.Get("reasoning_content").Str, v.Get("reasoning").Str), IsError: v.Get("error").Bool() || v.Get("is_error").Bool(),
-		}
-		switch kind, last := v.Get("type").Str, len(messages)-1; {
-		case kind == "reasoning":
-			continue
-		case kind == "function_call" && last >= 0 && messages[last].Role == agent.RoleAssistant:
-			messages[last].Calls = append(messages[last].Calls, callOf(v))
-			continue
-		case kind == "function_call":
-			m.Role, m.Calls = agent.RoleAssistant, []agent.Call{callOf(v)}
-		case kind == "function_call_output":
-			m.Role, m.CallID, m.Text = agent.RoleTool, v.Get("call_id").String(), textOf(v.Get("output"))
-		case m.Role == "":
-			return nil, fmt.Errorf("message %d has the role %.40q, which is none of system, developer, user, assistant and tool", i+1, v.Get("role").String())
-		case v.Get(`content.#(type=="tool_use")`).Exists():
-			return nil, fmt.Errorf("message %d has Anthropic-style tool_use blocks: convert the log to tool_calls, or to ATIF", i+1)
-		case m.Role == agent.RoleTool:
-			m.CallID = field(v, "tool_call_id", "id").String()
-		}
-		for _, call := range append(v.Get("tool_calls").Array(), v.Get("function_call").Array()...) {
-			m.Calls = append(m.Calls, callOf(call))
-		}
-		messages = append(messages, m)
-	}
-	return messages, nil
-}
-
-func callOf(v gjson.Result) agent.Call {
-	arguments := cmp.Or(field(v, "function.arguments", "arguments", "args").String(), "{}")
-	if !json.Valid([]byte(arguments)) { // what the model wrote is the evidence of its mistake
-		data, _ := json.Marshal(map[string]string{"raw_arguments": arguments})
-		arguments = string(data)
-	}
-	return agent.Call{ID: field(v, "call_id", "id").String(), Name: field(v, "function.name", "name").String(), Arguments: arguments}
-}
-
-// textOf returns content's text, with each part that is not text named by its type.
-func textOf(content gjson.Result) string {
-	if !content.IsArray() {
-		return content.String()
-	}
-	var texts []string
-	for _, part := range content.Array() {
-		switch text, kind := part.Get("text"), part.Get("type"); {
-		case text.Exists():
-			texts = append(texts, text.String())
-		case kind.Exists():
-			texts = append(texts, "["+kind.String()+"]")
-		default:
-			texts = append(texts, part.String())
-		}
-	}
-	return strings.Join(texts, "\n")
 }
