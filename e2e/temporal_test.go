@@ -28,6 +28,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
 	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/internal/test/testgames"
 	"github.com/agentrt-go/agentrt/internal/test/testretail"
 	"github.com/agentrt-go/agentrt/internal/test/testtemporal"
@@ -357,7 +358,8 @@ func noise(size int) string {
 
 func remoteLargeData(t *testing.T, server *testtemporal.Server) {
 	draft := memory.Draft{Origin: memory.Origin{Builder: "wikitrace"}}
-	for range 50 {
+	mebibytes := testenv.Soak[int64](10, 50) // either is well over what one Temporal message may hold
+	for range mebibytes {
 		id := draft.Add(memory.Episode{Task: "other", Goal: "a goal", Turns: []memory.Turn{{Type: "message", Role: agent.RoleUser, Content: noise(1 << 20)}}})
 		draft.Lessons = append(draft.Lessons, memory.Lesson{Title: "A lesson", Text: "Look first.", Evidence: []string{id}})
 	}
@@ -388,7 +390,7 @@ func remoteLargeData(t *testing.T, server *testtemporal.Server) {
 					return agenttest.Call("bash", map[string]string{"command": "cat /work/corpus/raw/*/solver.full.jsonl | wc -c"}), nil
 				}
 				reply := actCall("done")
-				if size := gjson.Parse(req.Messages[len(req.Messages)-1].Text).Int(); size < 50<<20 {
+				if size := gjson.Parse(req.Messages[len(req.Messages)-1].Text).Int(); size < mebibytes<<20 {
 					t.Errorf("the agent sees %d bytes of evidence", size)
 				}
 				if !spoken.Swap(true) {
@@ -416,7 +418,7 @@ func remoteLargeData(t *testing.T, server *testtemporal.Server) {
 	for _, object := range listing.Contents {
 		stored += object.Size
 	}
-	if stored < 40<<20 || fetched.Load() < 40<<20 || fetched.Load() > stored {
+	if least := (mebibytes << 20) * 4 / 5; stored < least || fetched.Load() < least || fetched.Load() > stored {
 		t.Errorf("want each blob fetched once: %d bytes were stored and %d fetched", stored, fetched.Load())
 	}
 }
