@@ -145,6 +145,8 @@ func (a *app) showMemory(c *cli.Context) error {
 	}
 	if isStore(args[0]) {
 		return a.showStore(c, args)
+	} else if err := checkNoStoreFlags(c); err != nil {
+		return err
 	}
 	m, findings, err := openWithFindings(args[0])
 	if err != nil {

@@ -86,7 +86,7 @@ func describeReport(r store.Report, retired []store.Lesson) string {
 		out.WriteString("Each subject counts once, by their first outcome. The interval holds however often you look.\n")
 	}
 	fmt.Fprintf(&out, "\nLessons: %d in use, %d retired, %d withheld. Imported conversations: %d.\n", r.Lessons, r.Retired, r.Withheld, r.Added)
-	fmt.Fprintf(&out, "Learning: %s, costing %s. Queued: %d. Waiting for an end or an outcome: %d.\n", display.Count(r.Calls, "call"), dollars(r.Cost), r.Queued, r.Waiting)
+	fmt.Fprintf(&out, "Learning: %s, for %s. Queued: %d. Waiting for an end or an outcome: %d.\n", display.Count(r.Calls, "call"), dollars(r.Cost), r.Queued, r.Waiting)
 	if r.Problem != "" {
 		fmt.Fprintf(&out, "Learning has stopped: %s\n", r.Problem)
 	}

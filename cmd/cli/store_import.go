@@ -19,7 +19,7 @@ func (a *app) importToStore(c *cli.Context) error {
 	switch {
 	case c.IsSet("out") || c.IsSet("journal"):
 		return input.Errorf("--out and --journal are for a folder; a store keeps its own paid calls")
-	case c.NArg() == 0 && !c.IsSet("from"):
+	case c.NArg() == 0 && c.String("from") == "":
 		return input.Errorf("usage: %s --store STORE [--from MEMORY] %s", c.Command.HelpName, c.Command.ArgsUsage)
 	case c.NArg() == 0 && c.IsSet("subject"):
 		return input.Errorf("--subject is for logs; a memory's episodes keep the subjects that they have")
@@ -55,6 +55,11 @@ func (a *app) importToStore(c *cli.Context) error {
 	}
 	if c.Bool("json") {
 		return a.printJSON(result)
+	}
+	if c.NArg() == 0 && c.Bool("dry-run") {
+		return a.printf("%s has %d lessons and %d episodes to seed the store with.\n", c.String("from"), len(seed.Lessons), len(seed.Episodes))
+	} else if c.NArg() == 0 {
+		return a.printf("Seeded %s, which now has %d lessons from %d episodes.\n", result.Path, result.Lessons, result.Episodes)
 	}
 	return a.printf("%s", result)
 }

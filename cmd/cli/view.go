@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -30,6 +31,9 @@ func (a *app) viewCommand() *cli.Command {
 
 func (a *app) view(c *cli.Context) error {
 	dirs := runFolders(c)
+	if err := checkNoStoreFlags(c); err != nil && !slices.ContainsFunc(dirs, isStore) {
+		return err
+	}
 	for i, source := range dirs {
 		if !isStore(source) {
 			continue

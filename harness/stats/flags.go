@@ -88,7 +88,7 @@ func (a *arm) unlike(baseline *arm) (flags []string) {
 			flags = append(flags, "differs from "+baseline.Arm+" in more than the method: "+strings.Join(changed, "; "))
 		}
 	}
-	if !maps.Equal(a.planned(), baseline.planned()) {
+	if !maps.Equal(a.planned(), baseline.planned()) && !a.splitFrom(baseline) {
 		flags = append(flags, "has other tasks than "+baseline.Arm+"; the difference uses only those that both finished")
 	}
 	return flags

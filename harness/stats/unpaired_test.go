@@ -42,7 +42,7 @@ func TestASplitOfLiveTrafficGetsAVerdict(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r := analysis.Rows[1]; r.Verdict != want || !r.Unpaired || *r.Diff != tidy(float64(passed)/46) || !strings.Contains(r.Sentence, "at random") {
+		if r := analysis.Rows[1]; r.Verdict != want || !r.Unpaired || *r.Diff != tidy(float64(passed)/46) || !strings.Contains(r.Sentence, "at random") || strings.Contains(fmt.Sprint(r.Flags), "other tasks") {
 			t.Errorf("%d of 46 against 0 of 54: %s", passed, r.Sentence)
 		}
 	}

@@ -36,11 +36,11 @@ func (s *Store) Conversations(ctx context.Context, tenant string, filter Filter,
 			}
 			before = r.seq
 		}
-		subject := `$5 = ''`
+		subject := `$5 = '' ORDER BY seq`
 		if filter.Subject != "" {
-			subject = `subject = $5`
+			subject = `subject = $5 ORDER BY seq + 0` // the sum makes SQLite use the index of subjects
 		}
-		for _, r := range findRows(tx, `WHERE tenant = $1 AND seq < $2 AND (arm = $3 OR $3 = '') AND (reported = $4 OR $4 = 2) AND `+subject+` ORDER BY seq DESC LIMIT $6`,
+		for _, r := range findRows(tx, `WHERE tenant = $1 AND seq < $2 AND (arm = $3 OR $3 = '') AND (reported = $4 OR $4 = 2) AND `+subject+` DESC LIMIT $6`,
 			tenant, before, storable(filter.Arm), reported, storable(filter.Subject), page.limit()) {
 			list = append(list, r.public())
 		}
