@@ -43,7 +43,7 @@ func (a *app) searchMemory(c *cli.Context) error {
 	var hits []search.Hit
 	if isStore(args[0]) {
 		hits, err = a.searchStore(c, args[0], query, top)
-	} else if err := checkNoStoreFlags(c); err != nil {
+	} else if err = checkNoStoreFlags(c); err != nil {
 		return err
 	} else if m, findings, err = openWithFindings(args[0]); err == nil {
 		hits, err = a.find(c, m, query, top)

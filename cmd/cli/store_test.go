@@ -87,7 +87,7 @@ func TestAStoreThroughItsCommands(t *testing.T) {
 	for args, want := range map[string]string{
 		"memory show team.db --tenant acne": `did you mean "acme"`, "memory show team.db insight-0009": "not in the store", "memory check team.db": "snapshot",
 		"memory export frozen --subject ann --out x": "for a store", "analyze team.db --html x.html": "--html", "analyze team.db frozen": "on its own",
-		"memory erase team.db": "--subject", learn + "any.jsonl --out x": "for a folder", "run --memory team.db --dry-run": "snapshot", "analyze notes.db": "not a store",
+		"memory search nowhere words": "nowhere", "memory erase team.db": "--subject", learn + "any.jsonl --out x": "for a folder", "run --memory team.db --dry-run": "snapshot", "analyze notes.db": "not a store",
 	} {
 		saying(t, 2, args, want)
 	}

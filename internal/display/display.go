@@ -62,7 +62,7 @@ func Count(n int, noun string) string {
 
 // Legend explains the columns.
 const Legend = "Rates are in percent, ± a standard error over trials (* over tasks). Brackets hold 95% intervals. " +
-	"Difference is paired by task. Gain is success where the baseline fails, and Regression failure where it passes."
+	"Difference is paired by task, if the arms share tasks. Gain is success where the baseline fails, and Regression failure where it passes."
 
 // Title names the comparison of the methods that ran on one env, suite and model.
 func Title(env, suite, model string) string {
