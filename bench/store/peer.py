@@ -53,8 +53,8 @@ def main() -> None:
     # Filling is not timed. Qdrant commits each point, so it is spared the disk until it is full.
     disk = memory.vector_store.client._client.collections[memory.collection_name].storage.storage
     disk.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
-    for start in range(0, len(job["Texts"]), 10_000):
-        texts = job["Texts"][start : start + 10_000]
+    for at in range(0, len(job["Texts"]), 10_000):
+        texts = job["Texts"][at : at + 10_000]
         payloads = [{"data": text, "user_id": "team"} for text in texts]
         memory.vector_store.insert(embedder.embed_batch(texts), payloads, [str(uuid.uuid4()) for _ in texts])
     disk.executescript("PRAGMA synchronous = FULL; PRAGMA journal_mode = DELETE")
