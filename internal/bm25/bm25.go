@@ -1,4 +1,5 @@
-// Package bm25 ranks texts by the words that they share with a query, over an inverted index.
+// Package bm25 ranks texts by the words that they share with a query, over an inverted index. [Search] is
+// what people and agents search with, in any language. [Index] is the plain ranking that methods use.
 package bm25
 
 import (
@@ -6,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 const k1, b = 1.5, 0.75
@@ -34,19 +34,15 @@ type Index struct {
 	postings [][]posting
 }
 
-// Words splits text into lower-case runs of letters, digits and underscores.
-func Words(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
-		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	})
-}
+// New indexes texts by their [Words]. It does not stem, so that methods choose for ASCII text what they
+// always have: their choice is part of a prompt, and recorded runs must replay.
+func New(texts []string, kind IDF) *Index { return build(texts, kind, Words) }
 
-// New indexes texts.
-func New(texts []string, kind IDF) *Index {
+func build(texts []string, kind IDF, split func(string) []string) *Index {
 	x := &Index{size: len(texts), words: map[string]int{}}
 	lengths, total := make([]float64, len(texts)), 0.0
 	for i, text := range texts {
-		for _, word := range Words(text) {
+		for _, word := range split(text) {
 			w, ok := x.words[word]
 			if !ok {
 				w = len(x.postings)
@@ -99,16 +95,23 @@ func Saturation(count, length float64) float64 { return count * (k1 + 1) / (coun
 func Fused(rank int) float64 { return 1 / float64(60+rank+1) }
 
 // Scores returns every text's score for query.
-func (x *Index) Scores(query string) []float64 {
+func (x *Index) Scores(query string) []float64 { return x.scores(Words(query)) }
+
+func (x *Index) scores(words []string) []float64 {
 	scores := make([]float64, x.size)
-	for _, word := range Words(query) {
-		if w, ok := x.words[word]; ok {
-			for _, p := range x.postings[w] {
-				scores[p.text] += float64(p.weight)
-			}
+	for _, word := range words {
+		for _, p := range x.list(word) {
+			scores[p.text] += float64(p.weight)
 		}
 	}
 	return scores
+}
+
+func (x *Index) list(word string) []posting {
+	if w, ok := x.words[word]; ok {
+		return x.postings[w]
+	}
+	return nil
 }
 
 // Best returns the positions of the n highest positive scores, best first, with ties to the earlier.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/bm25"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -147,7 +148,7 @@ func (b bound) fits(a memory.Advice, lessons []memory.Lesson) bool {
 func (b bound) rank(ctx context.Context) (ids []string, err error) {
 	const shortestLesson, most = 20, 5000
 	x := indexOf(b.Memory)
-	scores, err := x.scores(ctx, b.Models.Embedder, b.Goal)
+	scores, err := x.scores(ctx, b.Models.Embedder, b.Goal, bm25.Prose(b.Goal))
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,17 @@
 // their topics, which lifts other matches of the same kind. With --embed-model, that ranking is fused with
 // one by meaning (reciprocal rank fusion). The task's labels are not used.
 //
-// A lesson is collapsed into a better one if it has the same topic, negations and numbers, adds no word of
-// its own, and has nearly the same word order. One new word keeps it, because that word may be the point.
-// Paraphrases are therefore not collapsed.
+// If no lesson's own text matches, the search tries their ids, topics and the tasks that they came from.
+//
+// Text is compared without letter case and in Unicode's form NFKC. English and Russian words are stemmed,
+// and a word typed without accents finds it with them. Chinese, Japanese, Korean, Thai, Lao, Khmer and Burmese
+// are matched by pairs of characters, so a word that shares only a pair is a weak match.
+//
+// An identifier, which is parts joined by hyphens with a digit among them, matches only as a whole. Words in
+// quotes match only together and in order, and lessons that have them come first. A task's own quotes are
+// ignored.
+//
+// A lesson is collapsed into a better one only if it is a copy: it has the same topic, and the same words and
+// signs in the same order, apart from letter case, punctuation and English articles. One word more or less
+// keeps it, because that word may be a negation in any language. Paraphrases are therefore not collapsed.
 package search

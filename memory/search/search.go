@@ -3,27 +3,21 @@ package search
 import (
 	"context"
 	"math"
-	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/bm25"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-const (
-	// Near-duplicates share at least this much of their pairs of adjacent words.
-	alike = 0.8
-	// The best matches vote for their topics, and a unanimous vote is worth as much as the best match.
-	// This was chosen on the tuning split of bench/ranking.
-	voters = 20
-)
+// The best matches vote for their topics, and a unanimous vote is worth as much as the best match.
+// This was chosen on the tuning split of bench/ranking.
+const voters = 20
 
 // A Hit is a lesson that a search found.
 type Hit struct {
 	memory.Lesson
-	// Duplicates holds the ids of lessons that say nearly the same, and were left out for this one.
+	// Duplicates holds the ids of lessons that are copies of this one, and were left out for it.
 	// It has those that the search came across, which need not be all.
 	Duplicates []string `json:"duplicates,omitempty"`
 }
@@ -32,17 +26,36 @@ type Hit struct {
 // if embedder is not nil, fuses that ranking with one by meaning. The first call indexes m.
 func Lessons(ctx context.Context, m *memory.Memory, embedder agent.Embedder, query string, k int) ([]Hit, error) {
 	x := indexOf(m)
-	scores, err := x.scores(ctx, embedder, query)
+	scores, err := x.scores(ctx, embedder, query, bm25.Parse(query))
 	if err != nil {
 		return nil, err
 	}
-	return x.distinct(scores, k), nil
+	if hits := x.distinct(scores, k); len(hits) > 0 {
+		return hits, nil
+	}
+	return x.distinct(sourcesOf(m).Scores(bm25.Parse(query)), k), nil
+}
+
+// sourcesOf indexes each lesson by its id, its topic and the tasks that it came from.
+func sourcesOf(m *memory.Memory) *bm25.Search {
+	return memory.Derived(m, "search/sources", func() *bm25.Search {
+		texts := make([]string, len(m.Lessons))
+		for i, l := range m.Lessons {
+			parts := []string{l.ID, l.Topic}
+			for _, id := range l.Evidence {
+				e, _ := m.Episode(id) // Open checked the link
+				parts = append(parts, e.Goal[:min(len(e.Goal), 500)])
+			}
+			texts[i] = strings.Join(parts, "\n")
+		}
+		return bm25.NewSearch(texts)
+	})
 }
 
 type index struct {
 	lessons []memory.Lesson
 	texts   []string
-	words   *bm25.Index
+	words   *bm25.Search
 	topic   []int32 // of each lesson, numbered from 1; zero for none
 	topics  int
 	first   []int32 // for each lesson, the earliest with the same topic and text
@@ -64,7 +77,7 @@ func indexOf(m *memory.Memory) *index {
 			}
 			x.topic[i], x.first[i] = topics[l.Topic], firsts[key]
 		}
-		x.topics, x.words = len(topics), bm25.New(x.texts, bm25.Positive)
+		x.topics, x.words = len(topics), bm25.NewSearch(x.texts)
 		return x
 	})
 }
@@ -77,10 +90,10 @@ func textOf(l memory.Lesson) string {
 }
 
 // scores are positive for the lessons that match.
-func (x *index) scores(ctx context.Context, embedder agent.Embedder, query string) ([]float64, error) {
-	scores := x.words.Scores(query)
+func (x *index) scores(ctx context.Context, embedder agent.Embedder, query string, parsed bm25.Query) ([]float64, error) {
+	scores := x.words.Scores(parsed)
 	x.voteOnTopics(scores)
-	if embedder == nil || strings.TrimSpace(query) == "" {
+	if embedder == nil || parsed.Exact {
 		return scores, nil
 	}
 	byMeaning, err := memory.Similar(ctx, embedder, x.texts, query, len(x.texts))
@@ -119,80 +132,30 @@ func (x *index) voteOnTopics(scores []float64) {
 // distinct returns the k best lessons, leaving out each that repeats a better one.
 func (x *index) distinct(scores []float64, k int) (hits []Hit) {
 	k = min(k, len(scores))
-	home := map[int32]int{} // the hit that stands for a text
-	var wordings []wording
+	type wording struct {
+		topic int32
+		key   string
+	}
+	wordings := map[int32]wording{} // of each distinct text that was met
+	home := map[wording]int{}       // the hit that stands for it
 	for depth, seen := 4*k, 0; len(hits) < k; depth *= 8 {
 		best := bm25.Best(scores, depth)
 		for ; seen < len(best) && len(hits) < k; seen++ {
 			i := best[seen]
-			at, known := home[x.first[i]]
+			w, known := wordings[x.first[i]]
 			if !known {
-				w := wordingOf(x.texts[i], x.topic[i])
-				if at = slices.IndexFunc(wordings, w.repeats); at < 0 {
-					home[x.first[i]], wordings, hits = len(hits), append(wordings, w), append(hits, Hit{Lesson: x.lessons[i]})
-					continue
-				}
-				home[x.first[i]] = at
+				w = wording{x.topic[i], bm25.CopyKey(x.texts[i])}
+				wordings[x.first[i]] = w
 			}
-			hits[at].Duplicates = append(hits[at].Duplicates, x.lessons[i].ID)
+			if at, known := home[w]; known {
+				hits[at].Duplicates = append(hits[at].Duplicates, x.lessons[i].ID)
+			} else {
+				home[w], hits = len(hits), append(hits, Hit{Lesson: x.lessons[i]})
+			}
 		}
 		if len(best) < depth {
 			break
 		}
 	}
 	return hits
-}
-
-// A wording is what two lessons are compared by.
-type wording struct {
-	topic        int32
-	words, pairs []string // sorted, and without those that carry no meaning
-	// crucial holds, in order, the numbers and the words that can reverse the meaning of advice.
-	crucial string
-}
-
-func wordingOf(text string, topic int32) wording {
-	w, previous := wording{topic: topic}, ""
-	for _, word := range bm25.Words(text) {
-		switch word {
-		case "a", "an", "the", "you", "your", "it", "its", "that", "this", "some", "please", "should", "must", "is", "are", "be":
-			continue
-		case "no", "not", "t", "cannot", "never", "only", "without", "avoid", "before", "after", "unless":
-			w.crucial += word + " "
-		default:
-			if strings.ContainsFunc(word, unicode.IsDigit) {
-				w.crucial += word + " "
-			}
-		}
-		w.words, w.pairs, previous = append(w.words, word), append(w.pairs, previous+" "+word), word
-	}
-	slices.Sort(w.words)
-	slices.Sort(w.pairs)
-	w.words, w.pairs = slices.Compact(w.words), slices.Compact(w.pairs)
-	return w
-}
-
-// repeats reports whether w says nothing that better does not. One new word is enough to keep a
-// lesson, since "in the fridge" and "in the oven" are different advice.
-func (w wording) repeats(better wording) bool {
-	if w.topic != better.topic || w.crucial != better.crucial || shared(w.words, better.words) < len(w.words) {
-		return false
-	}
-	n := shared(w.pairs, better.pairs)
-	return float64(n) >= alike*float64(len(w.pairs)+len(better.pairs)-n)
-}
-
-// shared counts what two sorted lists have in common.
-func shared(a, b []string) (n int) {
-	for len(a) > 0 && len(b) > 0 {
-		switch strings.Compare(a[0], b[0]) {
-		case 0:
-			n, a, b = n+1, a[1:], b[1:]
-		case -1:
-			a = a[1:]
-		default:
-			b = b[1:]
-		}
-	}
-	return n
 }

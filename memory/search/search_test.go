@@ -166,3 +166,15 @@ func TestTheRestCanBeSearched(t *testing.T) {
 		}
 	}
 }
+
+func TestALessonIsAlsoFoundByItsIDTopicAndTask(t *testing.T) {
+	m := saved(t, memory.Lesson{Text: "Go slowly.", Topic: "plumbing"}, memory.Lesson{Text: "Ask."})
+	for query, want := range map[string]string{"insight-0001": "1[]", "plumbing": "0[]", "valves": "1[]0[]", "H-0000": ""} {
+		if got := found(t, m, nil, query); got != want {
+			t.Errorf("%s: got %s", query, got)
+		}
+	}
+	if got := found(t, m, warmth{}, "H-0000"); got != "" {
+		t.Errorf("an absent identifier found %s by meaning", got)
+	}
+}

@@ -184,6 +184,7 @@ func (s *Store) Search(ctx context.Context, tenant, query string, k int) (found 
 		}
 	}
 	q, cost := s.query(ctx, query, k)
+	q.Typed = true
 	for _, n := range lessons.search(q) {
 		if l := lessons.lesson(n); l.active {
 			found = append(found, l.lesson(n))

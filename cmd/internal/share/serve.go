@@ -10,8 +10,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agentrt-go/agentrt/agent"
-	"github.com/agentrt-go/agentrt/internal/bm25"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/search"
 )
 
 const lessonsPerPage = 40
@@ -57,28 +57,15 @@ func lessonTools(m *memory.Memory) []agent.Tool {
 	type listArgs struct {
 		Page int `json:"page,omitempty" desc:"Which page, from 1."`
 	}
-	texts := make([]string, len(m.Lessons))
-	for i, l := range m.Lessons {
-		texts[i] = strings.Join([]string{l.Title, l.Text, l.When, l.Topic}, " ")
-		for _, id := range l.Evidence {
-			e, _ := m.Episode(id) // Open checked the link
-			texts[i] += " " + agent.Clip(e.Goal, 500)
-		}
-	}
-	index := bm25.New(texts, bm25.Positive)
 	return []agent.Tool{
-		agent.NewTool("memory_search", "Find the lessons that bear on a task or an error, best first.", func(_ context.Context, a searchArgs) (agent.Result, error) {
-			scores, found := index.Scores(a.Query), ""
-			for range min(cmp.Or(max(a.Limit, 0), 5), lessonsPerPage, len(scores)) {
-				best := 0
-				for i, score := range scores {
-					if score > scores[best] {
-						best = i
-					}
-				}
-				if scores[best] > 0 {
-					found, scores[best] = found+lessonText(m, m.Lessons[best]), 0
-				}
+		agent.NewTool("memory_search", "Find the lessons that bear on a task or an error, best first.", func(ctx context.Context, a searchArgs) (agent.Result, error) {
+			hits, err := search.Lessons(ctx, m, nil, agent.Clip(a.Query, 4000), min(cmp.Or(max(a.Limit, 0), 5), lessonsPerPage))
+			if err != nil {
+				return agent.Result{}, err
+			}
+			found := ""
+			for _, hit := range hits {
+				found += lessonText(m, hit.Lesson)
 			}
 			return agent.Result{Text: cmp.Or(found, "No lesson has these words. memory_lessons lists them all, and memory_grep searches the evidence.")}, nil
 		}),

@@ -1,23 +1,28 @@
 package viewer
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/internal/bm25"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/search"
 )
 
-// search returns the lessons that share a word with the query, best first, and then such episodes.
+// search returns the lessons that match the query, best first and without copies, and then such episodes.
 // Each is an index into the lessons followed by the episodes.
 func (b openedMemory) search(query string) (found []int) {
-	index := memory.Derived(b.Memory, "viewer index", func() *bm25.Index {
+	places := make(map[string]int, len(b.Lessons))
+	for i, l := range b.Lessons {
+		places[l.ID] = i
+	}
+	hits, _ := search.Lessons(context.Background(), b.Memory, nil, query, len(b.Lessons)) // only an embedder can fail
+	for _, hit := range hits {
+		found = append(found, places[hit.ID])
+	}
+	episodes := memory.Derived(b.Memory, "viewer index", func() *bm25.Search {
 		var texts []string
-		for _, l := range b.Lessons {
-			texts = append(texts, strings.Join([]string{l.ID, l.Title, l.Text, l.When, l.Topic}, " "))
-		}
 		for _, e := range b.Episodes {
 			parts := []string{e.ID, e.Task, e.Goal, e.Advice}
 			if e.Analysis != nil {
@@ -29,17 +34,10 @@ func (b openedMemory) search(query string) (found []int) {
 			}
 			texts = append(texts, strings.Join(parts, " "))
 		}
-		return bm25.New(texts, bm25.Positive)
+		return bm25.NewSearch(texts)
 	})
-	scores := index.Scores(query)
-	for i, score := range scores {
-		if score > 0 {
-			found = append(found, i)
-		}
-	}
-	firstEpisode, _ := slices.BinarySearch(found, len(b.Lessons))
-	for _, part := range [][]int{found[:firstEpisode], found[firstEpisode:]} {
-		slices.SortStableFunc(part, func(i, j int) int { return cmp.Compare(scores[j], scores[i]) })
+	for _, i := range bm25.Best(episodes.Scores(bm25.Parse(query)), len(b.Episodes)) {
+		found = append(found, len(b.Lessons)+i)
 	}
 	return found
 }
@@ -54,13 +52,12 @@ func (b openedMemory) hit(i int, query string) entry {
 		return b.lessonEntry(b.Lessons[i])
 	}
 	episode := b.Episodes[i-len(b.Lessons)]
-	e, words := b.episodeEntry(episode), bm25.Words(query)
+	e, parsed, analyzer := b.episodeEntry(episode), bm25.Parse(query), new(bm25.Analyzer)
 	url, label, best := e.URL, e.Label, 0
 	turns, _ := b.Turns(episode.ID) // its own page shows the error
 	for _, t := range turns {
 		for line := range strings.Lines(turnText(t)) {
-			has := bm25.Words(line)
-			if n := len(slices.DeleteFunc(slices.Clone(words), func(w string) bool { return !slices.Contains(has, w) })); n > best {
+			if n := parsed.Matches(analyzer, line); n > best {
 				best, e.Text = n, line
 				e.URL, e.Label = fmt.Sprintf("%s#turn-%d", url, t.Turn), fmt.Sprintf("%s · turn %d", label, t.Turn)
 			}

@@ -4,6 +4,7 @@ package index
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -20,7 +21,11 @@ type Entry struct {
 	Active   bool
 	Evidence int
 	Vector   Vector // nil if it has none
+
+	copyKey uint64 // the same for entries that are copies
 }
+
+var copySeed = maphash.MakeSeed()
 
 // mostSupported is how many of the entries with the most evidence are kept at hand.
 const mostSupported = 32
@@ -42,15 +47,17 @@ func (x *Index) Put(entries ...Entry) {
 		x.postings, x.unembedded = map[string][]posting{}, map[int]bool{}
 	}
 	weakened := false
+	var analyzer bm25.Analyzer
 	for _, e := range entries {
 		for len(x.entries) <= e.Number {
 			x.entries, x.sketches = append(x.entries, Entry{}), append(x.sketches, sketch{})
 		}
 		old := x.entries[e.Number]
+		e.copyKey = maphash.String(copySeed, bm25.CopyKey(e.Text))
 		x.entries[e.Number], x.sketches[e.Number] = e, e.Vector.sketch()
 		if old.Text != e.Text {
-			x.unlist(e.Number, old.Text)
-			x.list(e.Number, e.Text)
+			x.unlist(&analyzer, e.Number, old.Text)
+			x.list(&analyzer, e.Number, e.Text)
 		}
 		if delete(x.unembedded, e.Number); e.Text != "" && e.Vector == nil {
 			x.unembedded[e.Number] = true
@@ -96,7 +103,9 @@ type Query struct {
 	Text   string
 	Vector Vector // nil searches by words alone
 	K      int
-	// Inactive includes entries that are not given as advice.
+	// Typed says that Text was written as a search, so that quotes make a phrase.
+	Typed bool
+	// Inactive includes entries that are not given as advice, and copies of better entries.
 	Inactive bool
 }
 
@@ -104,21 +113,40 @@ func (q Query) admits(e *Entry) bool { return e.Active || q.Inactive && e.Text !
 
 // Search returns the numbers of the best entries, best first.
 func (x *Index) Search(q Query) []int {
-	ranking := x.byWords(q)
-	if q.Vector != nil {
+	parse := bm25.Prose
+	if q.Typed {
+		parse = bm25.Parse
+	}
+	parsed := parse(q.Text)
+	ranking := x.byWords(q, parsed.Terms)
+	if q.Vector != nil && !(q.Typed && parsed.Exact) {
 		fused := map[int]float32{}
 		for _, list := range [][]int{ranking, x.byMeaning(q)} {
 			for rank, n := range list {
 				fused[n] += float32(bm25.Fused(rank))
 			}
 		}
-		top := best{k: q.K}
+		top := best{k: max(q.K, shortlist)}
 		for n, score := range fused {
 			top.offer(n, score)
 		}
 		ranking = top.numbers()
 	}
-	return ranking[:min(len(ranking), q.K)]
+	if len(parsed.Phrases) > 0 {
+		ranking = append(x.byPhrases(q, parsed.Phrases), ranking...)
+	}
+	if q.Inactive {
+		return ranking[:min(len(ranking), q.K)]
+	}
+	seen := make(map[uint64]bool, min(q.K, len(ranking)))
+	return slices.DeleteFunc(ranking, func(n int) bool {
+		key := x.entries[n].copyKey
+		drop := len(seen) == q.K || seen[key]
+		if !drop {
+			seen[key] = true
+		}
+		return drop
+	})
 }
 
 // best keeps the k highest scores, with ties to the lower number.

@@ -58,10 +58,10 @@ func TestABoundedSearchFindsWhatAFullOneDoes(t *testing.T) {
 		texts[i] = "all " + text(random, 5+random.IntN(12))
 		x.Put(Entry{Number: i + 1, Text: texts[i], Active: true})
 	}
-	full, agreed := bm25.New(texts, bm25.Positive), 0
+	full, agreed := bm25.NewSearch(texts), 0
 	for range 100 {
 		query := text(random, 12)
-		if slices.Contains(x.Search(Query{Text: query, K: 3}), bm25.Best(full.Scores(query), 1)[0]+1) {
+		if slices.Contains(x.Search(Query{Text: query, K: 3}), bm25.Best(full.Scores(bm25.Prose(query)), 1)[0]+1) {
 			agreed++
 		}
 	}
@@ -86,6 +86,18 @@ func TestANearVectorIsFound(t *testing.T) {
 		}
 		if found := x.Search(Query{Vector: NewVector(v), K: 1}); !slices.Equal(found, []int{i + 1}) {
 			t.Errorf("near %d it found %v", i+1, found)
+		}
+	}
+}
+
+func TestItSharesTheSearchOfFolders(t *testing.T) {
+	var x Index
+	for i, text := range []string{"退款之前先核对订单", "Wait 5 milliseconds for H-1234.", "The red valve sticks.", "the red valve STICKS", "The valve is red.", "The red valve never sticks."} {
+		x.Put(Entry{Number: i + 1, Text: text, Active: true})
+	}
+	for query, want := range map[string][]int{"退款": {1}, "millisecond": {2}, "H-0000": {}, "H-1234": {2}, `"red valve"`: {3, 6}, `"is red" sticks`: {5, 3, 6}} {
+		if got := x.Search(Query{Text: query, K: 5, Typed: true}); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", query, got, want)
 		}
 	}
 }

@@ -24,11 +24,11 @@ func find(list []posting, number int) (int, bool) {
 	return slices.BinarySearchFunc(list, int32(number), func(p posting, n int32) int { return int(p.number - n) })
 }
 
-func (x *Index) list(number int, text string) {
+func (x *Index) list(a *bm25.Analyzer, number int, text string) {
 	if text == "" {
 		return
 	}
-	words := bm25.Words(text)
+	words := a.Terms(text)
 	x.texts, x.words = x.texts+1, x.words+len(words)
 	for _, word := range words {
 		list := x.postings[word]
@@ -44,11 +44,11 @@ func (x *Index) list(number int, text string) {
 	}
 }
 
-func (x *Index) unlist(number int, text string) {
+func (x *Index) unlist(a *bm25.Analyzer, number int, text string) {
 	if text == "" {
 		return
 	}
-	words := bm25.Words(text)
+	words := a.Terms(text)
 	x.texts, x.words = x.texts-1, x.words-len(words)
 	for _, word := range words {
 		list := x.postings[word]
@@ -62,11 +62,9 @@ func (x *Index) unlist(number int, text string) {
 
 // byWords ranks by BM25. The query's rarest words find a shortlist, which is then scored on the common
 // words too. While all of the query's words are within the bounds, the ranking is exact.
-func (x *Index) byWords(q Query) []int {
-	words := bm25.Words(q.Text)
-	slices.Sort(words)
+func (x *Index) byWords(q Query, terms []string) []int {
 	var lists [][]posting
-	for _, word := range slices.Compact(words) {
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(terms))) {
 		if list := x.postings[word]; len(list) > 0 {
 			lists = append(lists, list)
 		}
@@ -122,4 +120,22 @@ func (x *Index) byWords(q Query) []int {
 		final.offer(h.number, h.score)
 	}
 	return final.numbers()
+}
+
+// byPhrases returns the entries that have one of the phrases, those with the most first.
+func (x *Index) byPhrases(q Query, phrases []bm25.Phrase) []int {
+	counts := map[int]float32{}
+	for _, phrase := range phrases[:min(len(phrases), mostWords)] {
+		rarest := slices.MinFunc(phrase.Terms, func(a, b string) int { return len(x.postings[a]) - len(x.postings[b]) })
+		for _, p := range x.postings[rarest] {
+			if e := &x.entries[p.number]; q.admits(e) && phrase.In(e.Text) {
+				counts[e.Number] += 1 + 1/float32(1+int(p.length)) // a shorter text wins a tie
+			}
+		}
+	}
+	top := best{k: max(q.K, shortlist)}
+	for n, count := range counts {
+		top.offer(n, count)
+	}
+	return top.numbers()
 }
