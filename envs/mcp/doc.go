@@ -2,8 +2,8 @@
 // and output.
 //
 // A short file says how to start the server. Each world starts it afresh, in a sandbox of its own
-// with no network, and gives the agent its tools. Tasks are optional, and a judge grades them by
-// their conditions; with none, the env still has practice worlds.
+// with no network, and gives the agent its tools. Tasks are optional, and a script or a judge
+// grades them; with none, the env still has practice worlds.
 //
 // # The file
 //
@@ -21,10 +21,13 @@
 //   - "instructions": Added to the system prompt, before the server's own.
 //   - "tools": The tools to offer; by default all.
 //   - timeout_sec: The limit on one call; by default 60. Starting gets at least 60.
-//   - "tasks": Each has an "id", an "instruction" and "conditions", and may have a "suite" ("test", the
+//   - "tasks": Each has an "id", an "instruction" and either "conditions" or a "check", and may have a "suite" ("test", the
 //     default, or "train"), a "world" and "labels".
 //
-// A judge model reads the transcript, and a task succeeds if all its conditions hold. There is no reference
+// With conditions, a judge model reads the transcript, and the task succeeds if all of them hold. A check is an
+// "sh" script of at most 64 KiB that stops at its first failure, and status 0 is a success. It runs in the
+// server's sandbox once the agent has stopped, with the agent's last reply in $ANSWER. A check that lacks a
+// program, or outlasts the limit on starting, makes the episode an error. There is no reference
 // solution, so "envs check" cannot say whether a task is solvable.
 //
 // The server must be installed beforehand, because "npx -y" and "uvx" cannot download in the sandbox. A
@@ -50,6 +53,10 @@
 // content is replaced by a notice. Resources, prompts, sampling, elicitation and later changes to the list
 // of tools are not used. An episode ends at a reply with no call, after 40 turns, or after 60 calls to the
 // server.
+//
+// A result's structuredContent follows its text, unless the text already holds it. Schemas are rewritten where
+// strict providers refuse them: a list gets "items", and alternatives at the top are merged into one object. A
+// server that exits when it is sent server/discover is started again, and greeted with initialize.
 //
 //   - A tool fails, refuses its arguments or times out: The agent is told, and goes on.
 //   - The server sends more than 4 MiB for one call, or runs out of memory: The episode ends as

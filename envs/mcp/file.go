@@ -56,6 +56,7 @@ type task struct {
 	ID          string            `json:"id"`
 	Instruction string            `json:"instruction"`
 	Conditions  []string          `json:"conditions"`
+	Check       string            `json:"check,omitempty"`
 	Suite       string            `json:"suite"`
 	World       string            `json:"world"`
 	Labels      map[string]string `json:"labels"`
@@ -142,8 +143,12 @@ func (f *file) checkTasks() error {
 			err = fmt.Errorf("it needs an id of its own, which does not start with %q", practicePrefix)
 		case blank(t.Instruction):
 			err = errors.New("it has no instruction")
-		case len(t.Conditions) == 0 || slices.ContainsFunc(t.Conditions, blank):
-			err = errors.New("it needs conditions: a list of what must be true for it to count as done")
+		case t.Check != "" && len(t.Conditions) > 0:
+			err = errors.New("it has both a check and conditions; keep one")
+		case len(t.Check) > maxCheck:
+			err = fmt.Errorf("its check is larger than %d KiB; put the script in a folder under mounts", maxCheck>>10)
+		case blank(t.Check) && len(t.Conditions) == 0 || slices.ContainsFunc(t.Conditions, blank):
+			err = errors.New("it needs conditions, a list of what must be true for it to count as done, or a script as its check")
 		case t.Suite != suiteTest && t.Suite != suiteTrain:
 			err = input.Unknown("suite", t.Suite, []string{suiteTest, suiteTrain})
 		case t.World == "":

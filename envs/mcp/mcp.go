@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/internal/folder"
@@ -29,6 +30,8 @@ type env struct {
 	file    *file
 	backend sandbox.Backend
 	image   *folder.Once[string]
+	// older says that the server exits when it is sent server/discover.
+	older atomic.Bool
 }
 
 func load(_ context.Context, source envs.Source, backend sandbox.Backend) (envs.Env, error) {
@@ -98,7 +101,7 @@ func (e *env) Check(ctx context.Context, tasks []envs.Task) error {
 		slices.Sort(names)
 	}
 	for _, name := range slices.Compact(names) {
-		s, err := e.start(ctx, e.backend, name)
+		s, err := e.start(ctx, e.backend, name, nil)
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), input.Errorf("%w", err))
 		}
@@ -109,8 +112,8 @@ func (e *env) Check(ctx context.Context, tasks []envs.Task) error {
 	return nil
 }
 
-// start starts the server in the named world, and lists its tools.
-func (e *env) start(ctx context.Context, backend sandbox.Backend, name string) (*server, error) {
+// start starts the server in the named world, and lists its tools. check may be nil.
+func (e *env) start(ctx context.Context, backend sandbox.Backend, name string, check *checker) (*server, error) {
 	f := e.file
 	if _, known := f.Worlds[name]; !known {
 		return nil, input.Unknown("world", name, f.worldNames())
@@ -127,7 +130,19 @@ func (e *env) start(ctx context.Context, backend sandbox.Backend, name string) (
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
-	s, err := connect(ctx, backend, f.spec(image, name), f.timeout())
+	spec, version := f.spec(image, name), ""
+	if check != nil {
+		spec = check.wrap(spec)
+	}
+	if e.older.Load() {
+		version = lastWithInitialize
+	}
+	s, exited, err := connect(ctx, backend, spec, f.timeout(), version)
+	if exited && version == "" {
+		if s, _, err = connect(ctx, backend, spec, f.timeout(), lastWithInitialize); err == nil {
+			e.older.Store(true)
+		}
+	}
 	if err == nil {
 		if err = s.listTools(ctx, f.Tools); err != nil {
 			err = errors.Join(err, s.Close())

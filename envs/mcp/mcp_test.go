@@ -283,3 +283,38 @@ func TestRealGitServer(t *testing.T) {
 	_, err := envtest.Check(t.Context(), load(t, path, host.Backend), envtest.Config{Stage: envs.Opener{Host: host}})
 	check(t, err)
 }
+
+func TestAServerThatExitsOnDiscoverIsStartedAgain(t *testing.T) {
+	hand := open(t, write(t, mounted+"command: [bash, /opt/toy/server.sh, old]\n"), "default", envs.Host{Backend: testbox.Any(t)})
+	if got := act(t, hand, "count", struct{}{}); got.Text != "1" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAScriptGradesATask(t *testing.T) {
+	backend := testbox.Any(t)
+	env := load(t, write(t, toy+`tasks:
+- {id: saved, instruction: Save., check: "test -e saved\nprintf '%s\\n' \"$ANSWER\" | grep \"it's \\$(done)\""}
+- {id: broken, instruction: Save., check: "! nosuchprogram"}
+`), backend)
+	tasks, err := env.Tasks(t.Context(), "test")
+	check(t, err)
+	grade := func(task envs.Task, tool, answer string) (envs.Outcome, error) {
+		seat, err := envs.Opener{Host: envs.Host{Backend: backend}}.Open(t.Context(), env, task)
+		check(t, err)
+		defer seat.Close()
+		act(t, &envs.Driver{Seat: seat}, "count", map[string]string{"then": tool})
+		return seat.World.Grade(t.Context(), agent.Run{Messages: []agent.Message{{Role: agent.RoleAssistant, Text: answer}}})
+	}
+	for _, c := range []struct {
+		tool, answer string
+		want         bool
+	}{{"save", "Yes,\nit's $(done) \\c.", true}, {"nothing", "it's $(done)", false}, {"save", "No.", false}} {
+		if got, err := grade(tasks[0], c.tool, c.answer); err != nil || got.Success != c.want || (got.Score == 1) != c.want || len(tasks[0].Conditions) > 0 {
+			t.Errorf("%+v: got %+v, %v", c, got, err)
+		}
+	}
+	if _, err := grade(tasks[1], "save", ""); err == nil || !strings.Contains(err.Error(), "nosuchprogram") {
+		t.Errorf("a check that cannot run gave %v", err)
+	}
+}

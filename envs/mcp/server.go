@@ -66,24 +66,30 @@ type unclosed struct{ io.ReadWriter }
 
 func (unclosed) Close() error { return nil }
 
-func connect(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec, timeout time.Duration) (*server, error) {
+// lastWithInitialize is the newest version of MCP that begins with initialize, and not with server/discover.
+const lastWithInitialize = "2025-11-25"
+
+// connect starts a server and greets it in a version of MCP, by default the newest. exited says that the
+// server ended by itself meanwhile.
+func connect(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec, timeout time.Duration, version string) (_ *server, exited bool, _ error) {
 	process, err := backend.Start(ctx, spec)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	s := &server{stream: &stream{Process: process}, timeout: timeout}
 	// With no capabilities, the server can ask for neither a model's reply nor the user's.
 	client := sdk.NewClient(&sdk.Implementation{Name: "agentrt", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	transport := &sdk.IOTransport{Reader: unclosed{s.stream}, Writer: unclosed{s.stream}}
 	err = s.request(ctx, max(timeout, startTimeout), func(ctx context.Context) (err error) {
-		s.session, err = client.Connect(ctx, transport, nil)
+		s.session, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		return err
 	})
 	if err != nil {
+		exited = s.stream.broken.Load() && !s.stream.flooded.Load() && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded)
 		_, err = s.explain(ctx, err)
-		return nil, errors.Join(err, s.Close())
+		return nil, exited, errors.Join(err, s.Close())
 	}
-	return s, nil
+	return s, false, nil
 }
 
 // request runs one exchange with the server under the limits on size and time. If the server does not read its

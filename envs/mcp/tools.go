@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,26 +89,6 @@ func localName(remote string, taken map[string]bool, offered map[string]*sdk.Too
 	return name
 }
 
-// parameters fills in what servers leave out of an empty schema and providers insist on.
-func parameters(schema any) (json.RawMessage, error) {
-	fields, ok := schema.(map[string]any)
-	if schema == nil {
-		fields, ok = map[string]any{}, true
-	}
-	if kind, given := fields["type"].(string); !ok || given && kind != "object" {
-		return nil, errors.New("does not describe an object")
-	}
-	fields["type"] = "object"
-	if fields["properties"] == nil {
-		fields["properties"] = map[string]any{}
-	}
-	data, err := json.Marshal(fields)
-	if err == nil && len(data) > maxSchema {
-		err = fmt.Errorf("is larger than %d KiB", maxSchema>>10)
-	}
-	return data, err
-}
-
 func clip(text string) string {
 	if len(text) <= maxProse {
 		return text
@@ -171,15 +153,38 @@ func resultOf(reply *sdk.CallToolResult) agent.Result {
 			parts = append(parts, "[content that is not text]")
 		}
 	}
+	if data := reply.StructuredContent; data != nil && !repeats(parts, data) {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(data) // it was read from JSON
+		parts = append(parts, strings.TrimSpace(text.String()))
+	}
 	result := agent.Result{Text: strings.Join(parts, "\n"), IsError: reply.IsError}
 	switch {
 	case images != nil:
 		result.Images = &images
-	case len(parts) == 0 && reply.StructuredContent != nil:
-		data, _ := json.Marshal(reply.StructuredContent) // it was read from JSON
-		result.Text = string(data)
 	case result.Text == "":
 		result.Text = "(no output)"
 	}
 	return result
+}
+
+// repeats reports whether a reply's text already holds its structured data. Servers wrap a value that is no
+// object in one with a single key, and may give each item of a list as a text of its own.
+func repeats(texts []string, data any) bool {
+	holds := func(text string, value any) bool {
+		var parsed any
+		return value == any(text) || json.Unmarshal([]byte(text), &parsed) == nil && reflect.DeepEqual(parsed, value)
+	}
+	if slices.ContainsFunc(texts, func(text string) bool { return holds(text, data) }) {
+		return true
+	}
+	wrapper, _ := data.(map[string]any)
+	if wrapper["result"] == nil && wrapper["content"] == nil || len(wrapper) != 1 || len(texts) == 0 {
+		return false
+	}
+	value := slices.Collect(maps.Values(wrapper))[0]
+	items, _ := value.([]any)
+	return holds(texts[0], value) || slices.EqualFunc(texts, items, holds)
 }

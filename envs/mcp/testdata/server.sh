@@ -1,5 +1,6 @@
 #!/bin/bash
 # A small MCP server whose tools misbehave by name. With the argument "endless", so does its list of them.
+# With "old", it exits at a method that it does not know.
 names=(count cat echo read a.b a_b refuse fail picture structured silent crash flood chatter)
 count=0
 reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
@@ -17,6 +18,7 @@ while read -r line; do
       fi
       tools=$(printf '{"name":"%s","inputSchema":{"type":"object"}},' "${names[@]}")
       reply "\"result\":{\"tools\":[${tools%,}]}" ;;
+    *'"then":"save"'*) touch saved; say saved ;;
     *'"name":"count"'*) say $((++count)) ;;
     *'"name":"cat"'*) say "$(cat ./*.txt | tr '\n' ' ')$GREETING" ;;
     *'"name":"echo"'*) [[ $line =~ \"n\":([0-9]+) ]]; say "${BASH_REMATCH[1]}" ;;
@@ -32,6 +34,6 @@ while read -r line; do
     *'"name":"crash"'*) echo "last words" >&2; exit 3 ;;
     *'"name":"flood"'*) printf '{"a":"'; tr '\0' x </dev/zero ;;
     *'"name":"chatter"'*) yes "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/message\",\"params\":{\"level\":\"info\",\"data\":\"$(printf %050000d 0)\"}}" ;;
-    *) reply '"error":{"code":-32601,"message":"no such method"}' ;;
+    *) [ "$1" != old ] || exit 1; reply '"error":{"code":-32601,"message":"no such method"}' ;;
   esac
 done
