@@ -74,3 +74,17 @@ func TestSolveWithNoCheckIsGradedOnlyToLearn(t *testing.T) {
 		t.Errorf("%+v", e)
 	}
 }
+
+func TestSolveLearnsNothingFromACheckThatCannotRun(t *testing.T) {
+	t.Parallel()
+	dir, out, model := t.TempDir(), t.TempDir(), archivist(greeter)
+	putText(t, dir, "test.sh", "nosuchgo test\n")
+	command := slices.Concat([]string{"solve", "Greet.", "--workspace", dir, "--out", out, "--learn", "--memory", filepath.Join(out, "notes")}, served(t, model))
+	if agentrt(t, 2, append(command, "--check", "nosuchgo test")...).says(t, "has no nosuchgo", "--toolchain"); len(model.Requests()) > 0 {
+		t.Error("the attempt was paid for")
+	}
+	agentrt(t, 2, append(command, "--check", "bash test.sh")...).says(t, "could not run nosuchgo", "Files changed: 1")
+	if found, _ := filepath.Glob(filepath.Join(out, "notes*")); len(found) > 0 || len(model.Requests()) != 2 {
+		t.Errorf("%d calls, and %q", len(model.Requests()), found)
+	}
+}

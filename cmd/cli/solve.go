@@ -37,6 +37,7 @@ func (a *app) solveCommand() *cli.Command {
 			list("exclude", "neither copy nor change what matches this `PATTERN`, such as node_modules"),
 			text("check", "a `COMMAND`, run in the sandbox afterwards, whose status 0 means success"),
 			&cli.DurationFlag{Name: "check-timeout", Usage: "the `DURATION` after which the check fails", Value: 10 * time.Minute, Category: "Task"},
+			list("toolchain", "show this `DIR` in the sandbox, read-only, and put its programs on the PATH"),
 			toggle("apply", "make the changes in the workspace"),
 			toggle("again", "make a new attempt, and do not show the last"),
 		), category("Memory",
@@ -71,8 +72,15 @@ func (a *app) solve(c *cli.Context) error {
 	// The job is identified by the memory's name and not its digest, so that it stays the same job after
 	// --learn adds a version.
 	job := workspace.Job{Workspace: w, Task: task, Check: c.String("check"), CheckTimeout: c.Duration("check-timeout")}
-	key := shortDigest([]any{task, w.Digest(), job.Check, job.CheckTimeout, arm.Memory, c.StringSlice("method"), arm.Advise,
-		given.Models[memory.RoleAgent].Model, given.Limits, given.Prompts, c.String("sandbox"), c.String("image")})
+	if job.Toolchains, err = workspace.Toolchains(c.StringSlice("toolchain")); err != nil {
+		return err
+	}
+	identity := []any{task, w.Digest(), job.Check, job.CheckTimeout, arm.Memory, c.StringSlice("method"), arm.Advise,
+		given.Models[memory.RoleAgent].Model, given.Limits, given.Prompts, c.String("sandbox"), c.String("image")}
+	for _, dir := range job.Toolchains {
+		identity = append(identity, dir)
+	}
+	key := shortDigest(identity)
 	attempt := workspace.Latest(filepath.Join(s.experiment.Out, "solve"), key, c.Bool("again"))
 	s.experiment.Out, job.Keep = attempt.Dir, attempt.KeepResult
 
@@ -97,6 +105,9 @@ func (a *app) solve(c *cli.Context) error {
 	if c.Bool("apply") {
 		err = w.Apply(result.Changes)
 		report.Applied = err == nil
+	}
+	if result.CheckError != "" && err == nil {
+		err = input.Errorf("%s. Its output:\n%s", result.CheckError, indent(result.CheckOutput))
 	}
 	if c.Bool("learn") && err == nil {
 		report.Memory, err = a.learn(c.Context, s, logs.Record{Episode: episode, Place: "the episode", Graded: result.Passed != nil}, m, next, &bill)

@@ -10,7 +10,11 @@
 // # The copy
 //
 // The agent works in /work/project, with no network. It has only the programs in the sandbox, so name an
-// image that has your toolchain.
+// image that has your toolchain, or add a folder with --toolchain. That folder is shown read-only at its own
+// path, and its bin, or else the folder itself, comes first on the PATH. Its programs must be built for Linux.
+//
+// Up to 32 KiB of the project's AGENTS.md join the agent's instructions, which also name those in its
+// folders. If the sandbox has git, the copy is a repository with one commit and none of your history.
 //
 // These are neither copied nor changed:
 //
@@ -19,7 +23,7 @@
 //   - whatever matches an --exclude pattern, as a name at any depth or as a path from the top.
 //
 // Everything else is copied, whatever .gitignore says, and the model may read it. The limit is 256 MiB and
-// 50,000 files.
+// 50,000 files. Changes to files that your own git ignores are left out of the diff, with a warning.
 //
 // --apply changes nothing if you have meanwhile changed one of the same files. It applies the diff even if
 // the check failed. A new link that leads outside the workspace is left out, with a warning. A binary file is
@@ -31,7 +35,11 @@
 // not shown the command, and files that the check writes are not in the diff. The agent can edit any test in
 // the workspace, so read the diff too. The check fails after --check-timeout, ten minutes by default.
 //
-// "solve" exits 0 whether or not the check passed. For a script, --json gives "success" (null with no check),
+// A check that cannot run, because a program is missing, is no failure: "solve" exits 2 and learns nothing. If
+// the check begins with that program, nothing is spent. A missing program that the task asks for, or that only
+// the agent's own code calls, is the agent's failure.
+//
+// Otherwise "solve" exits 0 whether or not the check passed. For a script, --json gives "success" (null with no check),
 // "files", "diff", "applied", "patch" and "transcript".
 //
 // # Remembering

@@ -28,6 +28,8 @@ type Job struct {
 	// Check, if any, is a command whose status 0 means success. The agent is not shown it.
 	Check        string
 	CheckTimeout time.Duration
+	// Toolchains are folders of programs to add to the sandbox, as [Toolchains] returns them.
+	Toolchains []string
 	// Keep is given the Result before the episode is marked finished.
 	Keep func(Result) error
 }
@@ -37,19 +39,31 @@ type Result struct {
 	// Changes are as the agent left them, before the check ran.
 	Changes []Change `json:"changes"`
 	Notes   []string `json:"notes,omitempty"`
-	// Passed is nil if there was no check.
+	// Passed is nil if there was no check, or if it could not run, which CheckError then explains.
 	Passed      *bool  `json:"passed"`
 	CheckOutput string `json:"check_output,omitempty"`
+	CheckError  string `json:"check_error,omitempty"`
 }
 
 // Env returns an env in which any task is the Job's.
 func (j Job) Env() envs.Env {
 	return envs.New(envs.Definition{Name: EnvName, Open: func(ctx context.Context, _ envs.Task, host envs.Host) (envs.Scene, error) {
-		instructions, err := host.Prompts.Render("solve/instructions", map[string]any{"Dir": copyDir})
+		spec, err := j.spec(ctx, host.Backend)
 		if err != nil {
 			return envs.Scene{}, err
 		}
-		shell := host.Shell(sandbox.Spec{Dir: copyDir})
+		shell := host.Shell(spec)
+		if err := shell.Put(ctx, copyDir, view{os.DirFS(j.Workspace.dir).(fs.ReadLinkFS), j.Workspace}); err != nil {
+			return envs.Scene{}, err
+		} else if err := j.tryCheck(ctx, shell); err != nil {
+			return envs.Scene{}, err
+		}
+		git, err := startGit(ctx, shell)
+		if err != nil {
+			return envs.Scene{}, err
+		}
+		guidance, nested := j.Workspace.guidance()
+		instructions, err := host.Prompts.Render("solve/instructions", map[string]any{"Dir": copyDir, "Git": git, "Guidance": guidance, "Nested": nested})
 		scene := envs.Scene{
 			Brief: envs.Brief{Instructions: instructions, Opening: j.Task, EndsOnText: true},
 			Success: func(ctx context.Context, _ agent.Run) (bool, error) {
@@ -60,7 +74,7 @@ func (j Job) Env() envs.Env {
 				return result.Passed != nil && *result.Passed, j.Keep(result)
 			},
 		}
-		return scene, shell.Put(ctx, copyDir, view{os.DirFS(j.Workspace.dir).(fs.ReadLinkFS), j.Workspace})
+		return scene, err
 	}})
 }
 
@@ -81,16 +95,12 @@ func (j Job) finish(ctx context.Context, shell *sandbox.Shell) (r Result, err er
 	case err != nil:
 		return r, err
 	}
-	if r.Changes, r.Notes, err = j.Workspace.Changes(&archive); err != nil || j.Check == "" {
+	if r.Changes, r.Notes, err = j.Workspace.Changes(&archive); err != nil {
 		return r, err
 	}
-	check, err := shell.Run(ctx, sandbox.Command{Script: "exec 2>&1\n" + j.Check, Timeout: j.CheckTimeout, Output: 8 << 10})
-	if errors.Is(err, sandbox.ErrExhausted) {
-		r.CheckOutput = sandbox.ErrExhausted.Error()
-		return r, nil
-	}
-	if r.CheckOutput, *r.Passed = check.Stdout, check.Status == 0 && !check.TimedOut; check.TimedOut {
-		r.CheckOutput += "\n[timed out after " + j.CheckTimeout.String() + "]"
+	kept, notes := j.Workspace.withoutIgnored(ctx, r.Changes)
+	if r.Changes, r.Notes = kept, append(r.Notes, notes...); j.Check != "" {
+		err = j.runCheck(ctx, shell, &r)
 	}
 	return r, err
 }

@@ -65,7 +65,7 @@ func TestWorkInTheSandboxComesBackAsAPatchAndIsApplied(t *testing.T) {
 	if err != nil || seen.IsError || !strings.Contains(seen.Text, ".env.example") {
 		t.Fatal(seen, err)
 	}
-	for _, hidden := range []string{".env\n", ".env.local", ".git", "runs", "a.log"} {
+	for _, hidden := range []string{".env\n", ".env.local", ".git/", "runs", "a.log"} {
 		if strings.Contains(seen.Text, hidden) {
 			t.Errorf("the copy has %s", hidden)
 		}
@@ -170,5 +170,69 @@ func TestANameThatIsNotUTF8IsNamed(t *testing.T) {
 	}
 	if _, err := Open(dir, []string{"caf*"}, ""); err != nil {
 		t.Error(err)
+	}
+}
+
+// attempt has an agent run one command for a job, and returns its prompt, what it saw and the result.
+func attempt(t *testing.T, job Job, command string) (prompt, seen string, result Result, err error) {
+	t.Helper()
+	job.Keep = func(r Result) error { result = r; return nil }
+	seat, err := envs.Opener{Host: envs.Host{Backend: testbox.Any(t)}}.Open(t.Context(), job.Env(), envs.Task{})
+	if err != nil {
+		return "", "", result, err
+	}
+	defer seat.Close()
+	hand := envs.Driver{Seat: seat}
+	output, err := hand.Act(t.Context(), "bash", map[string]string{"command": command})
+	if err == nil {
+		_, err = seat.World.Grade(t.Context(), hand.Run)
+	}
+	return seat.World.Brief().Instructions, output.Text, result, err
+}
+
+func TestTheAgentGetsGuidanceGitAndAToolchainAndItsOutputIsLeftOut(t *testing.T) {
+	testenv.Program(t, "git")
+	tools := t.TempDir()
+	sh(t, tools, `mkdir bin; printf '#!/bin/sh\nmkdir -p out; echo 1 >out/a.o' >bin/build; chmod -R a+rx .`)
+	for script, want := range map[string]string{"git init -q; git add -f kept.tmp": ".gitignore kept.tmp new.c", ":": ".gitignore new.c"} {
+		dir := t.TempDir()
+		sh(t, dir, `echo 'Use tabs.' >CLAUDE.md; ln -s CLAUDE.md AGENTS.md; mkdir web; touch web/AGENTS.md kept.tmp; printf 'out/\n*.tmp\n' >.gitignore; `+script)
+		prompt, seen, result, err := attempt(t, Job{Workspace: open(t, dir), Task: "t", Check: "build", Toolchains: []string{tools}},
+			"build; echo 1 | tee new.c kept.tmp; git status --short; echo new.c >>.gitignore; command -v git")
+		var names []string
+		for _, c := range result.Changes {
+			names = append(names, c.Name)
+		}
+		if err != nil || strings.Join(names, " ") != want || !*result.Passed || len(result.Notes) != 1 || !strings.Contains(result.Notes[0], "out/a.o") {
+			t.Errorf("%s: changed %q, %v, %q", script, names, err, result.Notes)
+		}
+		hasGit := strings.Contains(seen, "bin/git")
+		if !strings.Contains(prompt, "Use tabs.") || !strings.Contains(prompt, "web/AGENTS.md") || strings.Contains(prompt, "git diff") != hasGit || strings.Contains(seen, "?? new.c") != hasGit {
+			t.Errorf("the agent saw %q after:\n%s", seen, prompt)
+		}
+	}
+	if _, err := Toolchains([]string{"/"}); err == nil {
+		t.Error("the whole machine is a toolchain")
+	}
+}
+
+func TestACheckThatCannotRunIsNoFailure(t *testing.T) {
+	dir := t.TempDir()
+	sh(t, dir, `echo 'nosuchgo test; exit 1' >test.sh`)
+	job := Job{Workspace: open(t, dir), Task: "Write hello.sh.", Check: "nosuchgo test ./..."}
+	if _, _, _, err := attempt(t, job, ":"); err == nil || !strings.Contains(err.Error(), "--toolchain") {
+		t.Errorf("it began, with %v", err)
+	}
+	for _, c := range []struct {
+		check, work string
+		runs        bool
+	}{
+		{"sh test.sh", ":", false}, {"true; nosuchgo test | tail", ":", false}, {"./gradlew test", ":", false}, {"./test.sh", ":", false},
+		{"./hello.sh", ":", true}, {"bash hello.sh", "echo ehco >hello.sh", true}, {"echo user: not found; false", ":", true},
+	} {
+		job.Check = c.check
+		if _, _, r, err := attempt(t, job, c.work); err != nil || (r.CheckError == "") != c.runs || (r.Passed != nil) != c.runs || c.runs && *r.Passed {
+			t.Errorf("%s: %+v, %v", c.check, r, err)
+		}
 	}
 }
