@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -24,11 +25,12 @@ import (
 func (a *app) exportMemoryCommand() *cli.Command {
 	return &cli.Command{
 		Name: "export", Usage: "write a memory as an Agent Skills folder, an AGENTS.md section or a DAEDALUS bank", ArgsUsage: "MEMORY",
-		Description: "Example:\n  agentrt memory export support-memory --out .claude/skills/support-lessons",
+		Description: "Example:\n  agentrt memory export support-memory --lessons-only --out .claude/skills/support-lessons",
 		Flags: []cli.Flag{
 			text("format", "`skill`, agents-md or bank (default: by the ending of --out, .md or .json, and otherwise skill)"),
 			text("out", "the skill's folder, the AGENTS.md, or the bank's file: a `PATH` (default: AGENTS.md, or for a bank standard output)"),
 			text("description", "the `TEXT` that tells an agent when to load the skill (default: the lessons' titles)"),
+			toggle("lessons-only", "leave out the conversations, which are otherwise copied whole as evidence"),
 			tenantFlag(), readerFlag(),
 		},
 		Action: a.exportMemory,
@@ -52,20 +54,19 @@ func (a *app) exportMemory(c *cli.Context) error {
 	}
 	out := c.String("out")
 	format := cmp.Or(c.String("format"), map[string]string{".md": "agents-md", ".json": "bank"}[strings.ToLower(filepath.Ext(out))], "skill")
-	about := share.About{Description: c.String("description"), Licences: a.warnOfLicences(m)}
+	about := share.About{Description: c.String("description"), Licences: a.warnOfLicences(m), LessonsOnly: c.Bool("lessons-only")}
+	done := share.Exported{Lessons: len(m.Lessons)}
 	switch strings.ToLower(format) {
 	case "skill", "skills":
 		if out == "" {
 			return input.Errorf("name the skill's folder with --out, such as --out skills/my-lessons")
 		}
-		err = share.Skill(m, out, about)
+		done, err = share.Skill(m, out, about)
 	case "agents-md", "agents.md", "agents":
 		if info, err := os.Stat(out); err == nil && info.IsDir() || filepath.Ext(out) == "" {
 			out = filepath.Join(out, "AGENTS.md")
 		}
-		var evidence string
-		evidence, err = share.AgentsFile(m, out, about)
-		out += ", with their evidence in " + evidence
+		done, err = share.AgentsFile(m, out, about)
 	case "bank":
 		if out == "" || out == "-" {
 			return daedalus.WriteBank(a.Stdout, m)
@@ -80,7 +81,13 @@ func (a *app) exportMemory(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.printf("Wrote %d lessons to %s\n", len(m.Lessons), out)
+	for _, dir := range done.Transcripts {
+		a.log.say("warning: %s holds whole transcripts, with any personal data in them. Read them before you commit or share it; --lessons-only writes none", shortPath(dir))
+	}
+	if copies := len(m.Lessons) - done.Lessons; copies > 0 {
+		out += fmt.Sprintf(" (copies collapsed: %d)", copies)
+	}
+	return a.printf("Wrote %d lessons to %s\n", done.Lessons, out)
 }
 
 func argumentMemory(c *cli.Context) (*memory.Memory, error) {
@@ -108,10 +115,12 @@ func (a *app) warnOfLicences(m *memory.Memory) (licences []string) {
 
 func (a *app) serveMemoryCommand() *cli.Command {
 	return &cli.Command{
-		Name: "serve", Usage: "offer a memory's lessons and evidence, read-only, as an MCP server on stdio", ArgsUsage: "MEMORY",
-		Description: "Example:\n  agentrt memory serve /path/to/support-memory",
-		Flags:       []cli.Flag{tenantFlag(), readerFlag()},
-		Action:      a.serveMemory,
+		Name: "serve", Usage: "offer a memory's lessons and evidence as an MCP server on stdio", ArgsUsage: "MEMORY",
+		Description: "A folder is only read. A store also takes the agent's episodes, and learns from them if you name a --model.\n\n" +
+			"Example:\n  agentrt memory serve /path/to/support-memory",
+		Flags: slices.Concat([]cli.Flag{tenantFlag(), readerFlag(), toggle("read-only", "offer no tool that records an episode in the store")},
+			flagsWithout(modelFlags(), "user-model", "embed-model"), flagsWithout(spendFlags(), "out")),
+		Action: a.serveMemory,
 	}
 }
 
@@ -123,21 +132,53 @@ func (a *app) serveMemory(c *cli.Context) error {
 		}
 		return nil
 	}
-	if c.NArg() == 1 && isStore(c.Args().First()) {
-		return a.withTenant(c, c.Args().First(), func(s *store.Store, tenant string) error {
-			r, err := s.Report(c.Context, tenant)
-			if err != nil {
-				return err
-			}
-			const what = "A memory of lessons from earlier attempts at tasks, which keeps learning."
-			return serve(share.ToolServer(what, s.Tools(tenant, c.String("subject")), programVersion(), nil), r.Lessons)
-		})
+	learns := c.IsSet("model") || c.IsSet("aux-model") || c.IsSet("config")
+	if source := c.Args().First(); c.NArg() == 1 && (isStore(source) || learns && namedAsStore(source)) {
+		return a.serveStore(c, source, learns, serve)
+	} else if learns {
+		return input.Errorf("only a store learns while it is served: name one, such as team.db, or leave out the model")
 	}
 	m, err := argumentMemory(c)
 	if err != nil {
 		return err
 	}
+	if notice := share.Outdated(m); notice != "" {
+		a.log.say("warning: %s", notice)
+	}
 	return serve(share.Server(m, programVersion(), a.warnOfLicences(m)), len(m.Lessons))
+}
+
+// serveStore serves a tenant. A server that learns may start the store or the tenant.
+func (a *app) serveStore(c *cli.Context, source string, learns bool, serve func(*mcp.Server, int) error) (err error) {
+	use := func(s *store.Store, tenant string) error {
+		r, err := s.Report(c.Context, tenant)
+		if err != nil {
+			return err
+		}
+		tools := s.Tools(tenant, c.String("subject"))
+		if !c.Bool("read-only") {
+			if tools = append(tools, share.RecordTool(s, tenant, c.String("subject"))); !learns {
+				a.log.say("recorded episodes will wait to be learnt, because no --model is named")
+			}
+		}
+		return serve(share.ToolServer("A memory of lessons from earlier attempts at tasks, which keeps learning.", tools, programVersion(), nil), r.Lessons)
+	}
+	if !learns {
+		return a.withTenant(c, source, use)
+	}
+	options, err := a.learnerOptions(c)
+	if err != nil {
+		return err
+	}
+	s, err := store.Open(c.Context, source, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	if c.IsSet("tenant") {
+		return use(s, c.String("tenant"))
+	}
+	return useTenant(c, s, use)
 }
 
 type keptOpen struct{ io.Writer }

@@ -40,12 +40,16 @@ func isAddress(source string) bool {
 	return strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://")
 }
 
+func namedAsStore(source string) bool {
+	return slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(source)))
+}
+
 // isStore reports whether source is a PostgreSQL address, or a file that is or is named as SQLite's.
 func isStore(source string) bool {
 	if !isFile(source) {
 		return isAddress(source)
 	}
-	if slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(source))) {
+	if namedAsStore(source) {
 		return true
 	}
 	const magic = "SQLite format 3\x00"
@@ -72,20 +76,22 @@ func (a *app) withStore(c *cli.Context, source string, use func(*store.Store) er
 
 // withTenant is withStore for the tenant that --tenant names, or else the default or only one.
 func (a *app) withTenant(c *cli.Context, source string, use func(s *store.Store, tenant string) error) error {
-	return a.withStore(c, source, func(s *store.Store) error {
-		tenants, err := s.Tenants(c.Context)
-		switch tenant := cmp.Or(c.String("tenant"), "default"); {
-		case err != nil:
-			return err
-		case slices.Contains(tenants, tenant), len(tenants) == 0 && !c.IsSet("tenant"):
-			return use(s, tenant)
-		case c.IsSet("tenant"):
-			return input.Unknown("tenant", tenant, tenants)
-		case len(tenants) == 1:
-			return use(s, tenants[0])
-		}
-		return input.Errorf("%s has %d tenants, so name one with --tenant: %.500s", s, len(tenants), strings.Join(tenants, ", "))
-	})
+	return a.withStore(c, source, func(s *store.Store) error { return useTenant(c, s, use) })
+}
+
+func useTenant(c *cli.Context, s *store.Store, use func(s *store.Store, tenant string) error) error {
+	tenants, err := s.Tenants(c.Context)
+	switch tenant := cmp.Or(c.String("tenant"), "default"); {
+	case err != nil:
+		return err
+	case slices.Contains(tenants, tenant), len(tenants) == 0 && !c.IsSet("tenant"):
+		return use(s, tenant)
+	case c.IsSet("tenant"):
+		return input.Unknown("tenant", tenant, tenants)
+	case len(tenants) == 1:
+		return use(s, tenants[0])
+	}
+	return input.Errorf("%s has %d tenants, so name one with --tenant: %.500s", s, len(tenants), strings.Join(tenants, ", "))
 }
 
 func (a *app) storeLog() *slog.Logger {

@@ -8,12 +8,14 @@
 //   - "skill": An Agent Skills (https://agentskills.io) folder: SKILL.md with the lessons, and the memory in
 //     references/. The folder's name is the skill's. --description tells agents when to load it.
 //   - agents-md: A section between two marker comments, and the memory in agent-memory/DIGEST/ beside the
-//     file. Exporting again replaces the section and keeps the rest of the file. Earlier evidence folders are
-//     yours to delete.
+//     file. The rest of the file is kept.
 //   - "bank": The lessons as a DAEDALUS bank file, without the episodes.
 //
-// Each lesson is one line that links to its evidence. After 400 lessons, a link to the index stands for the
-// rest. Links, HTML, file includes and inline commands in a lesson's own text are escaped, so that they stay
+// The copy of the memory holds whole conversations, and --lessons-only leaves it out. Exporting again replaces
+// the earlier export and its copy, unless another Markdown file beside it links to that copy.
+//
+// Each lesson is one line, shared by its copies, that gives the outcomes it came from and says if a model labelled
+// them. After 400 lessons, a link stands for the rest. Links, HTML, file includes and inline commands in a lesson's own text are escaped, so that they stay
 // text.
 //
 // # As an MCP server
@@ -21,12 +23,17 @@
 // "agentrt memory serve MEMORY" speaks MCP on standard input and output.
 //
 //	Tool                         Gives
-//	memory_search                the lessons that share most words with a task or an error
+//	memory_search                the lessons that best match a task or an error
 //	memory_lessons               all lessons, 40 to a page
 //	memory_actions, memory_turn  an episode's actions, and its turns in full
 //	memory_read, memory_grep     the memory's pages, and a search through them
 //
-// The tools only read, and only inside the memory. The server needs no model, key or sandbox.
+// These tools only read, and only inside the memory. The server needs no model, key or sandbox. It keeps to the
+// version that it was started on, and says when a newer one exists.
+//
+// A store's server also has memory_record, unless it is --read-only. With it an agent reports a task, its steps
+// and its outcome, which counts as model-labelled. The episode belongs to --subject. With --model the server learns
+// in the background; otherwise episodes wait for a process that has one.
 //
 // # From GitHub
 //

@@ -51,7 +51,8 @@ func TestASkillLinksOnlyToItsOwnEvidence(t *testing.T) {
 	m := memoryOf(t, "Weigh first.", "x\n---\n![a](https://example.com/a) <img src=x> !`id` @~/.ssh/config "+sectionEnd)
 	check(t, os.WriteFile(filepath.Join(m.Dir, "run.sh"), nil, 0o755))
 	dir := filepath.Join(t.TempDir(), "parcels")
-	check(t, Skill(m, dir, About{Licences: []string{"Keep it private."}}))
+	_, err := Skill(m, dir, About{Licences: []string{"Keep it private."}})
+	check(t, err)
 	parts := strings.SplitN(content(t, dir, "SKILL.md"), "---", 3)
 	var front struct{ Name, Description string }
 	check(t, yaml.Unmarshal([]byte(parts[1]), &front))
@@ -67,8 +68,8 @@ func TestASkillLinksOnlyToItsOwnEvidence(t *testing.T) {
 	} else if _, err := os.Stat(filepath.Join(copied.Dir, "run.sh")); err == nil {
 		t.Error("a script came along")
 	}
-	if Skill(m, dir, About{}) == nil || Skill(m, dir+"_Two", About{}) == nil {
-		t.Error("a used folder or a bad name was accepted")
+	if _, err := Skill(m, dir+"_Two", About{}); err == nil {
+		t.Error("a bad name was accepted")
 	}
 }
 
@@ -93,11 +94,11 @@ func TestAgentsFileReplacesOnlyItsSection(t *testing.T) {
 	check(t, os.WriteFile(path, []byte(content(t, path)+"Later.\r\n"), 0o600))
 	m := memoryOf(t, "New.")
 	for range 2 {
-		evidence, err := AgentsFile(m, path, About{})
+		done, err := AgentsFile(m, path, About{})
 		check(t, err)
 		got := content(t, dir, "CLAUDE.md")
 		if !strings.HasPrefix(got, "# Ours\r\n\r\n"+sectionStart) || !strings.HasSuffix(got, sectionEnd+"\r\nLater.\r\n") || strings.Contains(got, "Old.") ||
-			strings.Count(got, "- **New.") != 1 || !strings.Contains(content(t, evidence, "raw/step-0000/turns.txt"), "4711") {
+			strings.Count(got, "- **New.") != 1 || !strings.Contains(content(t, done.Transcripts[0], "raw/step-0000/turns.txt"), "4711") {
 			t.Fatal(got)
 		}
 	}

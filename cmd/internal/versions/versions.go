@@ -27,7 +27,31 @@ func Newest(dir string) (newest *memory.Memory, next string, err error) {
 	if name := filepath.Base(dir); name == "." || name == ".." {
 		dir = newest.Dir
 	}
-	children, last := map[string]string{}, 1 // folders by their parent's digest
+	children, last, err := family(dir)
+	// A digest covers the parent's, so there is no cycle.
+	for err == nil && children[newest.Digest].dir != "" {
+		newest, err = memory.Open(children[newest.Digest].dir)
+	}
+	return newest, fmt.Sprintf("%s-v%d", BaseName(dir), last+1), err
+}
+
+// Newer returns the folder of the latest version that was derived from m, or "" if there is none. It reads
+// only manifests, so it is quick.
+func Newer(m *memory.Memory) (dir string) {
+	children, _, _ := family(m.Dir) // a folder that cannot be listed shows no version
+	for digest := m.Digest; children[digest].dir != ""; {
+		child := children[digest]
+		delete(children, digest) // a manifest that was not verified could name itself
+		dir, digest = child.dir, child.digest
+	}
+	return dir
+}
+
+type version struct{ dir, digest string }
+
+// family returns the versions beside dir by their parents' digests, and the highest number in use.
+func family(dir string) (children map[string]version, last int, err error) {
+	children, last = map[string]version{}, 1
 	siblings, err := os.ReadDir(filepath.Dir(BaseName(dir)))
 	for _, sibling := range siblings {
 		path, n := filepath.Join(filepath.Dir(BaseName(dir)), sibling.Name()), 0
@@ -36,12 +60,8 @@ func Newest(dir string) (newest *memory.Memory, next string, err error) {
 		}
 		last = max(last, n)
 		if manifest, err := memory.ReadManifest(path); err == nil {
-			children[manifest.Parent] = path
+			children[manifest.Parent] = version{path, manifest.Digest}
 		}
 	}
-	// A digest covers the parent's, so there is no cycle.
-	for err == nil && children[newest.Digest] != "" {
-		newest, err = memory.Open(children[newest.Digest])
-	}
-	return newest, fmt.Sprintf("%s-v%d", BaseName(dir), last+1), err
+	return children, last, err
 }
