@@ -32,7 +32,7 @@ type Start struct {
 	// gets the same arm and advice, and the two count once in the comparison.
 	Continues string
 	// Degraded records afterwards that the agent went on without advice, because the store failed or
-	// was slow. The conversation stays in its arm.
+	// was slow. The conversation stays in its arm. Key may then be any name that [Store.Find] takes.
 	Degraded bool
 }
 
@@ -42,29 +42,41 @@ const lateWork = 24 * time.Hour
 // Begin draws a conversation's arm and chooses its advice. It calls no chat model. If the database
 // fails, the Conversation still has its Arm and, given a Key, the ID that it will have.
 func (s *Store) Begin(ctx context.Context, start Start) (Conversation, error) {
-	if err := errors.Join(checkTenant(&start.Tenant), checkName("subject", start.Subject), checkName("key", start.Key)); err != nil {
-		return Conversation{}, err
-	}
-	if len(start.Goal) > largest {
-		return Conversation{}, tooLarge()
-	}
-	e := memory.Episode{Task: start.Task, Labels: maps.Clone(start.Labels), Goal: withoutAdvice(start.Goal)}
-	if err := maskEpisode(&e, nil); err != nil {
+	drawn, err := s.draft(&start, true)
+	if err != nil {
 		return Conversation{}, err
 	}
 	for {
-		r := s.newRow(start.Tenant, start.Subject, start.Key, e)
-		r.arm, r.share, r.degraded = ArmMemory, s.opts.Compare, start.Degraded
-		if s.draw("arm", s.unit(r)) < r.share {
-			r.arm = ArmNoMemory
-		}
-		c, err := s.begin(ctx, start, r)
+		r := *drawn
+		c, err := s.begin(ctx, start, &r)
 		if err == nil {
 			return c, nil
 		} else if !errors.Is(err, errStale) {
 			return r.public(), err
 		}
 	}
+}
+
+// draft checks start, and returns its conversation with an arm drawn.
+func (s *Store) draft(start *Start, masked bool) (*row, error) {
+	if err := errors.Join(checkTenant(&start.Tenant), checkName("subject", start.Subject), checkName("key", start.Key)); err != nil {
+		return nil, err
+	}
+	if len(start.Goal) > largest {
+		return nil, tooLarge()
+	}
+	e := memory.Episode{Task: start.Task, Labels: maps.Clone(start.Labels), Goal: withoutAdvice(start.Goal)}
+	if masked {
+		if err := maskEpisode(&e, nil); err != nil {
+			return nil, err
+		}
+	}
+	r := s.newRow(start.Tenant, start.Subject, start.Key, e)
+	r.arm, r.share, r.degraded = ArmMemory, s.opts.Compare, start.Degraded
+	if s.draw("arm", s.unit(r)) < r.share {
+		r.arm = ArmNoMemory
+	}
+	return r, nil
 }
 
 func (s *Store) newRow(tenant, subject, key string, e memory.Episode) *row {
@@ -83,56 +95,67 @@ func (s *Store) unit(r *row) string {
 	return s.hash("subject", r.tenant, r.subject)
 }
 
-func (s *Store) begin(ctx context.Context, start Start, r *row) (Conversation, error) {
-	var known *row
-	err := s.db.Read(ctx, func(tx *db.Tx) (err error) {
-		known, err = s.inherit(tx, start, r)
+// A plan is what can be settled about a conversation by reading alone.
+type plan struct {
+	known    *row // if the store already holds it, in which case the rest is empty
+	lessons  *catalog
+	erasures int64
+	advice   memory.Advice
+	cost     float64
+}
+
+func (s *Store) plan(ctx context.Context, start Start, r *row) (p plan, err error) {
+	err = s.db.Read(ctx, func(tx *db.Tx) (err error) {
+		p.known, err = s.inherit(tx, start, r)
 		return err
 	})
+	if err != nil || p.known != nil || r.arm != ArmMemory || start.Degraded {
+		return p, err
+	}
+	if p.lessons, err = s.catalog(ctx, r.tenant); err != nil {
+		return p, err
+	}
+	p.erasures = p.lessons.counters().erasures
+	if start.Continues == "" {
+		if r.advice, p.cost, err = s.choose(ctx, p.lessons, r, start.Quote); err != nil {
+			return p, err
+		}
+	}
+	p.advice, err = s.advice(ctx, p.lessons, r.subject, r.advice)
+	r.tokens = search.Tokens(p.advice)
+	return p, err
+}
+
+func (s *Store) begin(ctx context.Context, start Start, r *row) (Conversation, error) {
+	p, err := s.plan(ctx, start, r)
 	switch {
 	case err != nil:
 		return Conversation{}, err
-	case known != nil && start.Degraded:
-		return s.degrade(ctx, known)
-	case known != nil:
-		return s.withAdvice(ctx, known)
+	case p.known != nil && start.Degraded:
+		return s.degrade(ctx, p.known)
+	case p.known != nil:
+		return s.withAdvice(ctx, p.known)
 	}
-
-	var lessons *catalog
-	var advice memory.Advice
-	var erasures int64
-	var cost float64
-	if r.arm == ArmMemory && !start.Degraded {
-		if lessons, err = s.catalog(ctx, r.tenant); err != nil {
-			return Conversation{}, err
-		}
-		erasures = lessons.counters().erasures
-		if start.Continues == "" {
-			if r.advice, cost, err = s.choose(ctx, lessons, r, start.Quote); err != nil {
-				return Conversation{}, err
-			}
-		}
-		if advice, err = s.advice(ctx, lessons, r.subject, r.advice); err != nil {
-			return Conversation{}, err
-		}
-		r.tokens = search.Tokens(advice)
-	}
-
 	err = s.db.Write(ctx, db.Writing{Tenant: r.tenant, Conversation: r.id}, func(tx *db.Tx) error {
-		if _, err := s.byID(tx, r.id); !errors.Is(err, ErrNotFound) || lessons != nil && countersOf(tx, r.tenant).erasures != erasures {
+		if p.lessons != nil && countersOf(tx, r.tenant).erasures != p.erasures {
 			return errStale
 		}
-		if r.subject != "" && !s.enrol(tx, r) {
-			return errStale
-		}
-		if r.insert(tx); cost > 0 {
-			charge(tx, r.tenant, &cost, 0)
-		}
-		return nil
+		return s.insert(tx, r, p.cost)
 	})
 	c := r.public()
-	c.Advice = advice
+	c.Advice = p.advice
 	return c, err
+}
+
+// insert adds a new conversation, and the cost of choosing its advice.
+func (s *Store) insert(tx *db.Tx, r *row, cost float64) error {
+	if _, err := s.byID(tx, r.id); !errors.Is(err, ErrNotFound) || r.subject != "" && !s.enrol(tx, r) {
+		return errStale
+	}
+	if r.insert(tx); cost > 0 {
+		charge(tx, r.tenant, &cost, 0)
+	}
+	return nil
 }
 
 // inherit returns r as the store already holds it. Failing that, it gives r what was settled for its
@@ -141,7 +164,11 @@ func (s *Store) inherit(tx *db.Tx, start Start, r *row) (*row, error) {
 	otherSubject := func(name string) error {
 		return input.Errorf("conversation %.40q has another subject, so %w: give each person's conversations their own names", name, ErrConflict)
 	}
-	switch known, err := s.byID(tx, r.id); {
+	known, err := s.byID(tx, r.id)
+	if start.Degraded && start.Key != "" {
+		known, err = s.byName(tx, r.tenant, start.Key)
+	}
+	switch {
 	case err == nil && known.subject != r.subject:
 		return nil, otherSubject(start.Key)
 	case !errors.Is(err, ErrNotFound):

@@ -118,14 +118,21 @@ func (s *Store) byID(tx *db.Tx, id string) (*row, error) {
 
 // byName returns the tenant's conversation that has this id, Key or later key.
 func (s *Store) byName(tx *db.Tx, tenant, name string) (*row, error) {
-	ids := []string{s.idOf(tenant, name), name}
-	ids = append(ids, db.Column[string](tx.Query(`SELECT id FROM conversation_keys WHERE hash = $1`, s.hash("key", tenant, name)))...)
+	ids := []string{s.idOf(tenant, name)}
+	if len(name) == len(ids[0]) {
+		ids = []string{name, ids[0]}
+	}
 	problem := ErrNotFound
 	for _, id := range ids {
 		if r, err := s.byID(tx, id); err == nil && r.tenant == tenant {
 			return r, nil
 		} else if isErased(err) {
 			problem = ErrErased
+		}
+	}
+	for _, p := range s.places(tx, tenant, name, 1) {
+		if problem = ErrErased; p.ID != "" {
+			return s.byID(tx, p.ID)
 		}
 	}
 	return nil, fmt.Errorf("conversation %.40q: %w", name, problem)

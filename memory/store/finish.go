@@ -19,9 +19,10 @@ func tooLarge() error {
 	return input.Errorf("a conversation may hold at most %d MiB: split it by task", largest>>20)
 }
 
-// Append records an unfinished conversation's messages from position at, which counts from 0. Those
-// that it had from there on are replaced, as after a retry or an edit. Each of keys becomes a name by
-// which [Store.Find] returns it. Each call counts as one request that carried the advice.
+// Append records an unfinished conversation's messages from position at, which counts from 0, or from
+// [End]. Those that it had from there on are replaced, as after a retry or an edit. Each of keys becomes
+// a name for [Store.Find] and [Store.Locate]. A call counts as one request that carried the advice, unless
+// its last message is the user's.
 //
 // A conversation that gets no more for [Options.Idle] is finished. Appending to a finished one is
 // [ErrConflict]: begin one that [Start.Continues] it.
@@ -30,16 +31,21 @@ func (s *Store) Append(ctx context.Context, id string, at int, messages []agent.
 		if r.finished != 0 {
 			return input.Errorf("conversation %s is finished, so %w", id, ErrConflict)
 		}
+		if at == End {
+			at = r.messages
+		}
 		if at < 0 || at > r.messages {
 			return input.Errorf("conversation %s has %d messages, so one at position %d leaves a gap: %w", id, r.messages, at, ErrConflict)
 		}
-		if r.messages > 0 {
+		if r.messages > 0 && (len(messages) == 0 || messages[len(messages)-1].Role != agent.RoleUser) {
 			tx.Exec(`UPDATE conversations SET requests = requests + 1 WHERE seq = $1`, r.seq)
 		}
+		err := s.keep(tx, r, at, bodies)
 		for _, key := range keys {
-			tx.Exec(`INSERT INTO conversation_keys (hash, id) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET id = $2`, s.hash("key", r.tenant, key), r.id)
+			tx.Exec(`INSERT INTO positions (hash, conversation, position) VALUES ($1, $2, $3)
+				ON CONFLICT (hash, conversation) DO UPDATE SET position = $3`, s.hash("key", r.tenant, key), r.seq, r.messages)
 		}
-		return s.keep(tx, r, at, bodies)
+		return err
 	})
 }
 
@@ -133,6 +139,7 @@ func encode[T any](values []T) ([]string, error) {
 // keep replaces r's messages from a position on, and queues it.
 func (s *Store) keep(tx *db.Tx, r *row, at int, bodies []string) error {
 	if at < r.messages {
+		tx.Exec(`UPDATE positions SET position = -1 WHERE conversation = $1 AND position > $2`, r.seq, at)
 		for _, size := range db.Column[int](tx.Query(`DELETE FROM messages WHERE conversation = $1 AND position >= $2 RETURNING bytes`, r.seq, at)) {
 			r.bytes -= size
 		}

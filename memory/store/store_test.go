@@ -116,7 +116,7 @@ func TestAConversationGoesOnInAnotherProcess(t *testing.T) {
 		if text := fmt.Sprint(e); err != nil || len(e.Turns) != 4 || e.Rules != "Help the customer." || strings.Contains(text, "edited away") || strings.Contains(text, refunds) {
 			t.Errorf("the episode is %+v, %v", e, err)
 		}
-		if r := must(a.Report(ctx, "")); r.Waiting != 1 || r.Queued != 0 || r.Arms[ArmMemory].AdviceTokens != 3*search.Tokens(c.Advice) {
+		if r := must(a.Report(ctx, "")); r.Waiting != 1 || r.Queued != 0 || r.Arms[ArmMemory].AdviceTokens != 2*search.Tokens(c.Advice) {
 			t.Errorf("the report is %+v", r)
 		}
 		if next := must(b.Begin(ctx, Start{Subject: "u1", Goal: "something else", Continues: "session"})); next.ID == c.ID || next.Advice.System != c.Advice.System {

@@ -15,7 +15,7 @@ import (
 )
 
 // Format is the number of the last migration.
-const Format = 1
+const Format = 2
 
 const formatTable = "agentrt_format"
 
