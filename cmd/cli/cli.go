@@ -125,6 +125,7 @@ func (a *app) commands() []*cli.Command {
 		a.exportCommand(),
 		a.solveCommand(),
 		a.memoryCommand(),
+		a.gatewayCommand(),
 		a.daedalusCommand(),
 		a.envsCommand(),
 		a.methodsCommand(),

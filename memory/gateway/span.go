@@ -1,0 +1,121 @@
+package gateway
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// A span is a JSON value as it stands in a body. Walking it decodes nothing, where gjson would unescape
+// each string that it visits, so a long history costs little more than finding its quotes. It checks only
+// that brackets and quotes are closed, and leaves the rest to the upstream.
+type span struct {
+	at  int
+	raw string
+}
+
+func (s span) is(first byte) bool { return s.raw != "" && s.raw[0] == first }
+
+// last is the offset of the closing bracket or quote.
+func (s span) last() int { return s.at + len(s.raw) - 1 }
+
+// text decodes a string, and is empty for any other value.
+func (s span) text() string {
+	if !s.is('"') {
+		return ""
+	}
+	return gjson.Parse(s.raw).Str
+}
+
+func (s span) isEmpty() bool { return len(s.raw) < 2 || skipSpace(s.raw, 1) == len(s.raw)-1 }
+
+// spanOf returns the one value that body holds, or none.
+func spanOf(body string) span {
+	start := skipSpace(body, 0)
+	if end := skipValue(body, start); end > start && skipSpace(body, end) == len(body) {
+		return span{start, body[start:end]}
+	}
+	return span{}
+}
+
+// children yields an object's members, or a list's elements with empty keys.
+func (s span) children() iter.Seq2[string, span] {
+	return func(yield func(string, span) bool) {
+		for i := 1; s.is('{') || s.is('['); i++ {
+			key := ""
+			if i = skipSpace(s.raw, i); s.is('{') {
+				end := skipValue(s.raw, i)
+				if end <= i {
+					return
+				}
+				key, i = span{raw: s.raw[i:end]}.text(), skipSpace(s.raw, skipSpace(s.raw, end)+1)
+			}
+			end := skipValue(s.raw, i)
+			if end <= i || !yield(key, span{s.at + i, s.raw[i:end]}) {
+				return
+			}
+			i = skipSpace(s.raw, end)
+		}
+	}
+}
+
+func (s span) member(name string) span {
+	for key, value := range s.children() {
+		if key == name {
+			return value
+		}
+	}
+	return span{}
+}
+
+func skipSpace(s string, i int) int {
+	for i < len(s) && (s[i] == ' ' || s[i] == '\n' || s[i] == '\t' || s[i] == '\r') {
+		i++
+	}
+	return i
+}
+
+// skipValue returns the end of the value that starts at i, or at most i if there is none.
+func skipValue(s string, i int) int {
+	if i < len(s) && s[i] != '"' && s[i] != '{' && s[i] != '[' {
+		if n := strings.IndexAny(s[i:], ",]} \t\r\n"); n >= 0 {
+			return i + n
+		}
+		return len(s)
+	}
+	for depth := 0; i < len(s); i++ {
+		switch s[i] {
+		case '"':
+			if i = closingQuote(s, i+1); i < 0 {
+				return -1
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		if depth == 0 {
+			return i + 1
+		}
+	}
+	return -1
+}
+
+// closingQuote returns the offset of the first quote from i on that is not escaped, or -1.
+func closingQuote(s string, i int) int {
+	for ; ; i++ {
+		n := strings.IndexByte(s[i:], '"')
+		if n < 0 {
+			return -1
+		}
+		i += n
+		escaped := false
+		for j := i - 1; j >= 0 && s[j] == '\\'; j-- {
+			escaped = !escaped
+		}
+		if !escaped {
+			return i
+		}
+	}
+}
