@@ -22,6 +22,8 @@ type Turn struct {
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Result    string          `json:"result,omitempty"`
 	IsError   bool            `json:"is_error,omitempty"`
+	// Pinned marks a message that [Render] keeps whatever else it cuts, such as a user's correction.
+	Pinned bool `json:"pinned,omitempty"`
 }
 
 // IsCall reports whether t is a call and not a message.
@@ -87,10 +89,13 @@ const defaultLimit = 100_000
 // Render writes turns for a model to read, in about limit bytes at most. It names every argument of
 // a call, and leaves out system messages, which hold advice; [Episode.Briefing] has the rules.
 // To fit, it first shortens the longest texts, and then leaves out turns from the middle; both are
-// marked. A limit of zero means 100,000.
+// marked. Pinned turns are never left out, and are shortened last. A limit of zero means 100,000.
 func Render(turns []Turn, limit int) string {
 	if limit <= 0 {
 		limit = defaultLimit
+	}
+	if slices.ContainsFunc(turns, func(t Turn) bool { return t.Pinned }) {
+		return renderPinned(turns, limit)
 	}
 	for each := limit; ; each = each * 2 / 3 {
 		var out strings.Builder

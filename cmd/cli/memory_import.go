@@ -24,14 +24,15 @@ import (
 func (a *app) importCommand() *cli.Command {
 	return &cli.Command{
 		Name: "import", Usage: "compile existing logs into a memory or a store", ArgsUsage: "FILE|DIR ...",
-		Description: "It reads ATIF, tau2 results, OpenAI-style messages, agentrt's runs and WikiTrace's corpora, and masks keys and tokens.\n" +
+		Description: "It reads Claude Code and Codex sessions, OpenAI and Anthropic messages, OpenTelemetry spans, Langfuse exports, Inspect logs,\n" +
+			"mini-swe-agent, ATIF, tau2 results, agentrt's runs and WikiTrace's corpora, and masks keys and tokens. A FILE of - is standard input.\n" +
 			"If DIR is already a memory, what is new goes into its next version, DIR-v2.\n\n" +
 			"Example:\n  agentrt memory import --out support-memory logs/ --model openai/gpt-5.4-mini",
 		Flags: slices.Concat(category("Import",
 			text("out", "the memory's folder `DIR`"),
 			text("store", "learn into this `STORE` in place of a folder; --budget then counts all that it has spent"),
 			tenantFlag(),
-			text("subject", "in a store, the `PERSON` whom the conversations are about (default: none, so every agent may read them)"),
+			text("subject", "in a store, the `PERSON` whom the conversations are about, where a log names no user (default: none, so every agent may read them)"),
 			text("from", "start from the lessons and episodes of this `MEMORY`; a store also takes a bank file, and needs no logs"),
 			text("labels", "a CSV or JSON `FILE` of outcomes, with id and success; they beat the logs'"),
 			toggle("no-judge", "leave out a conversation with no outcome, and ask no judge"),
@@ -45,6 +46,8 @@ func (a *app) importCommand() *cli.Command {
 func flagsWithout(flags []cli.Flag, names ...string) []cli.Flag {
 	return slices.DeleteFunc(flags, func(f cli.Flag) bool { return slices.Contains(names, f.Names()[0]) })
 }
+
+var errNoConversation = input.Errorf("no conversation could be imported")
 
 // imported is the summary of an import.
 type imported struct {
@@ -61,6 +64,9 @@ type imported struct {
 	Known    int      `json:"known"`
 	Masked   int      `json:"secrets_masked"`
 	Problems []string `json:"problems"`
+	// Skipped are the files that hold no log, and Shortened the conversations that a model reads only in part.
+	Skipped   []string `json:"skipped"`
+	Shortened []string `json:"shortened"`
 }
 
 func (a *app) importLogs(c *cli.Context) error {
@@ -82,24 +88,22 @@ func (a *app) importLogs(c *cli.Context) error {
 			return err
 		}
 	}
-	found, err := a.readLogs(c)
+	im, err := logs.Prepare(&logs.Found{}, parent, !c.Bool("no-judge"))
 	if err != nil {
 		return err
 	}
-	im, err := logs.Prepare(found, parent, !c.Bool("no-judge"))
-	if err != nil {
+	var result imported
+	if err := a.readLogs(c, im, &result, func(records []logs.Record) (keep bool, _ error) {
+		result.count(records...)
+		return !c.Bool("dry-run"), nil
+	}); err != nil {
 		return err
 	}
-	a.warnOfEach(im.Problems)
-	if len(im.Records) == 0 && (parent == nil || im.Known == 0) {
-		return input.Errorf("no conversation could be imported")
-	}
-	result := imported{Added: len(im.Records), Known: im.Known, Masked: im.Masked, Problems: []string{}}
-	for _, r := range im.Records {
-		result.countOutcome(r)
+	if result.Added == 0 && (parent == nil || im.Known == 0) {
+		return errNoConversation
 	}
 	m, bill := parent, harness.Bill{}
-	if len(im.Records) > 0 && !c.Bool("dry-run") {
+	if len(im.Records) > 0 {
 		var s *setup
 		if im.NeedsModel() {
 			if s, err = a.setUp(c); err != nil {
@@ -131,32 +135,38 @@ func (a *app) importLogs(c *cli.Context) error {
 	return a.printf("%s%s", result, describeBill(bill))
 }
 
-func (r *imported) countOutcome(record logs.Record) {
-	switch {
-	case !record.Graded:
-		r.Judged++
-	case record.Success:
-		r.Passed++
-	default:
-		r.Failed++
+func (r *imported) count(records ...logs.Record) {
+	for _, record := range records {
+		switch r.Added++; {
+		case !record.Graded:
+			r.Judged++
+		case record.Success:
+			r.Passed++
+		default:
+			r.Failed++
+		}
 	}
 }
 
 func (r imported) String() string {
 	text := fmt.Sprintf("New conversations: %d (%d passed, %d failed, %d for a judge to grade). Already known: %d. Left out: %d. Secrets masked: %d.\n",
 		r.Added, r.Passed, r.Failed, r.Judged, r.Known, len(r.Problems), r.Masked)
+	if len(r.Skipped) > 0 {
+		text += fmt.Sprintf("Files passed over: %d, which --json lists.\n", len(r.Skipped))
+	}
 	if r.Path == "" {
 		return text
 	}
 	return strings.Replace(text, "for a judge to grade", "graded by a judge", 1) + fmt.Sprintf("Memory: %d lessons from %d episodes\n  %s\n", r.Lessons, r.Episodes, shortPath(r.Path))
 }
 
-func (a *app) readLogs(c *cli.Context) (found *logs.Found, err error) {
-	var labels logs.Labels
-	paths, file := c.Args().Slice(), c.String("labels")
+// readLogs adds the command's logs to im, and gives take the new records a few at a time. Those that it does not
+// keep leave im. It then reports what was left out or cut.
+func (a *app) readLogs(c *cli.Context, im *logs.Import, result *imported, take func([]logs.Record) (keep bool, _ error)) (err error) {
+	scanner, paths, file := logs.Scanner{Runs: runlogs.Runs, Stdin: a.Stdin}, c.Args().Slice(), c.String("labels")
 	if file != "" {
-		if labels, err = logs.ReadLabels(file); err != nil {
-			return nil, err
+		if scanner.Labels, err = logs.ReadLabels(file); err != nil {
+			return err
 		}
 		own, _ := os.Stat(file) // it was just read
 		paths = slices.DeleteFunc(paths, func(path string) bool {
@@ -164,17 +174,31 @@ func (a *app) readLogs(c *cli.Context) (found *logs.Found, err error) {
 			return err == nil && os.SameFile(own, info)
 		})
 	}
-	if found, err = runlogs.Read(paths...); err != nil {
-		return nil, err
+	found, err := scanner.Scan(func(records []logs.Record) error {
+		before := len(im.Records)
+		im.Add(&logs.Found{Records: records})
+		keep, err := take(im.Records[before:])
+		if !keep {
+			im.Records = nil
+		}
+		return cmp.Or(err, context.Cause(c.Context))
+	}, paths...)
+	if err != nil {
+		return err
 	}
-	unused := labels.Apply(found.Records)
-	if len(unused) > 0 && len(unused) == len(labels) && len(found.Records) > 0 {
-		names := slices.DeleteFunc(slices.Clone(found.Records[0].Names), func(name string) bool { return name == "" })
-		return nil, input.Errorf("no id in %s names a conversation: it has %.80q, and the first conversation can be named by any of %.200q", file, unused[0], names)
-	} else if len(unused) > 0 {
-		a.log.say("warning: %d ids in %s name no conversation, such as %.80q", len(unused), file, unused[0])
+	im.Add(found)
+	if a.warnOfEach(im.Problems); len(found.Unused) > 0 {
+		a.log.say("warning: %d ids in %s name no conversation, such as %.80q", len(found.Unused), file, found.Unused[0])
 	}
-	return found, nil
+	if n := len(im.Shortened); n > 0 {
+		a.log.say("warning: conversations too long for a model to read whole: %d, which --json lists, such as %.300s. Long texts are shortened, and then turns far from the user's words "+
+			"are left out. The user's corrections stay, and the evidence is kept whole", n, im.Shortened[0])
+	}
+	result.Known, result.Masked, result.Shortened, result.Skipped, result.Problems = result.Known+im.Known, im.Masked, append([]string{}, im.Shortened...), []string{}, []string{}
+	for _, skipped := range found.Skipped {
+		result.Skipped = append(result.Skipped, skipped.Error())
+	}
+	return nil
 }
 
 func (a *app) warnOfEach(problems []error) {

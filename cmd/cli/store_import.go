@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -28,26 +29,20 @@ func (a *app) importToStore(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	im := &logs.Import{}
-	if c.NArg() > 0 {
-		found, err := a.readLogs(c)
-		if err != nil {
-			return err
-		}
-		if im, err = logs.Prepare(found, nil, !c.Bool("no-judge")); err != nil {
-			return err
-		}
-		if a.warnOfEach(im.Problems); len(im.Records) == 0 {
-			return input.Errorf("no conversation could be imported")
+	im, err := logs.Prepare(&logs.Found{}, nil, !c.Bool("no-judge"))
+	if err != nil {
+		return err
+	}
+	result := imported{Problems: []string{}, Skipped: []string{}, Shortened: []string{}}
+	if !c.Bool("dry-run") {
+		err = a.fillStore(c, seed, im, &result)
+	} else if c.NArg() > 0 {
+		err = a.readLogs(c, im, &result, func(records []logs.Record) (bool, error) { result.count(records...); return false, nil })
+		if err == nil && result.Added == 0 {
+			err = errNoConversation
 		}
 	}
-	result := imported{Known: im.Known, Masked: im.Masked, Problems: []string{}}
-	if c.Bool("dry-run") {
-		for _, r := range im.Records {
-			result.Added++
-			result.countOutcome(r)
-		}
-	} else if err := a.fillStore(c, seed, im, &result); err != nil {
+	if err != nil {
 		return err
 	}
 	for _, problem := range im.Problems {
@@ -79,53 +74,80 @@ func readSeed(path string) (*memory.Memory, error) {
 }
 
 func (a *app) fillStore(c *cli.Context, seed *memory.Memory, im *logs.Import, result *imported) (err error) {
-	options, tenant := store.Options{Log: a.storeLog()}, c.String("tenant")
-	if len(im.Records) > 0 {
-		if options, err = a.learnerOptions(c); err != nil {
+	var s *store.Store
+	defer func() {
+		if s != nil {
+			err = errors.Join(err, s.Close())
+		}
+	}()
+	tenant := c.String("tenant")
+	// The store is opened at the first conversation, so that logs with none make no store and need no model.
+	open := sync.OnceValue(func() (err error) {
+		options := store.Options{Log: a.storeLog()}
+		if c.NArg() > 0 {
+			if options, err = a.learnerOptions(c); err != nil {
+				return err
+			}
+		}
+		if s, err = store.Open(c.Context, c.String("store"), options); err != nil || seed == nil {
 			return err
 		}
-	}
-	s, err := store.Open(c.Context, c.String("store"), options)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	problems := len(im.Problems)
-	if seed != nil {
 		notes, err := s.Seed(c.Context, tenant, seed)
-		if err != nil {
-			return err
-		}
 		for _, note := range notes {
 			im.Problems = append(im.Problems, errors.New(note))
 		}
-	}
-	var added []logs.Record
-	for _, r := range im.Records {
-		switch _, isNew, err := s.Add(c.Context, store.Record{
-			Tenant: tenant, Subject: cmp.Or(r.Labels["subject"], c.String("subject")), Key: r.Labels["log"], Episode: r.Episode, Graded: r.Graded, Lessons: r.Lessons,
-		}); {
-		case errors.Is(err, store.ErrErased), errors.Is(err, store.ErrConflict):
-			im.Problems = append(im.Problems, fmt.Errorf("%s: %w", r.Place, err))
-		case err != nil:
-			return fmt.Errorf("%s: %w", r.Place, err)
-		case isNew:
-			added = append(added, r)
-			result.countOutcome(r)
-		default:
-			result.Known++
+		return err
+	})
+	im.Stored = func(key string) bool {
+		if open() != nil { // add reports it
+			return false
 		}
+		_, err := s.Find(c.Context, tenant, key)
+		return err == nil
 	}
-	a.warnOfEach(im.Problems[problems:])
-	if result.Added = len(added); options.Model != nil {
+	type stored struct{ place, key string }
+	var added []stored
+	add := func(records []logs.Record) (keep bool, _ error) {
+		for _, r := range records {
+			if err := open(); err != nil {
+				return false, err
+			}
+			switch _, isNew, err := s.Add(c.Context, store.Record{
+				Tenant: tenant, Subject: cmp.Or(r.Labels["subject"], c.String("subject")), Key: r.Labels["log"], Episode: r.Episode, Graded: r.Graded, Lessons: r.Lessons,
+			}); {
+			case errors.Is(err, store.ErrErased), errors.Is(err, store.ErrConflict), input.Is(err):
+				im.Problems = append(im.Problems, fmt.Errorf("%s: %w", r.Place, err))
+			case err != nil:
+				return false, fmt.Errorf("%s: %w", r.Place, err)
+			case isNew:
+				added = append(added, stored{r.Place, r.Labels["log"]})
+				result.count(r)
+			default:
+				result.Known++
+			}
+		}
+		return false, nil
+	}
+	if c.NArg() == 0 {
+		err = open()
+		a.warnOfEach(im.Problems)
+	} else if err = a.readLogs(c, im, result, add); err == nil && result.Added+result.Known == 0 {
+		err = errNoConversation
+	}
+	if err != nil {
+		return err
+	} else if err := open(); err != nil {
+		return err
+	}
+	if c.NArg() > 0 {
 		a.log.say("learning from %d new conversations, and from any that were queued", len(added))
 		if err := s.Learn(c.Context, nil); err != nil {
 			return fmt.Errorf("%w; the conversations are stored, and repeating the command goes on", err)
 		}
 	}
 	for _, r := range added {
-		if learnt, err := s.Find(c.Context, tenant, r.Labels["log"]); err == nil && learnt.Note != "" {
-			a.log.say("warning: %s: %.600s", r.Place, learnt.Note)
+		if learnt, err := s.Find(c.Context, tenant, r.key); err == nil && learnt.Note != "" {
+			a.log.say("warning: %s: %.600s", r.place, learnt.Note)
 		}
 	}
 	report, err := s.Report(c.Context, tenant)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
@@ -39,7 +38,7 @@ func (f *Found) corpus(dir string) error {
 	}
 	compiled := map[string]gjson.Result{}
 	for _, row := range rows {
-		f.problem(row.place, row.err)
+		f.problem(row.place(), row.err)
 		compiled[row.Get("step_id").String()] = row.Result
 	}
 	for _, step := range steps {
@@ -58,7 +57,7 @@ func (f *Found) corpus(dir string) error {
 }
 
 func (r *Record) readMetadata() error {
-	text, err := input.ReadText(filepath.Join(r.Place, "metadata.md"), 16<<20)
+	text, err := readText(filepath.Join(r.Place, "metadata.md"), 16<<20)
 	if err != nil {
 		return err
 	}
@@ -95,7 +94,7 @@ func (r *Record) readTurns() error {
 	}
 	for _, row := range rows {
 		if row.err != nil {
-			return fmt.Errorf("%s: %w", filepath.Base(row.place), row.err)
+			return fmt.Errorf("%s: %w", filepath.Base(row.place()), row.err)
 		}
 		t := memory.Turn{
 			Turn: int(row.Get("turn").Int()), Type: row.Get("type").Str, Role: agent.Role(row.Get("role").Str), Content: wire.Text(row.Get("content")),

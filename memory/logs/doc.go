@@ -3,13 +3,22 @@
 //
 // # Formats
 //
-// Formats are told apart by content. A folder is searched for .json, .jsonl and .ndjson files, and those that
-// hold no log are passed over. A file may be up to 1 GiB.
+// Formats are told apart by content. A folder is searched for .json, .jsonl, .ndjson and .eval files. Every file
+// that is passed over is counted, and --json lists it under "skipped". Text must be UTF-8, or UTF-16 with a
+// byte-order mark.
 //
-//   - OpenAI-style messages. One conversation is: a line or list item with "messages", or a whole file of
+//   - Claude Code and Codex sessions. One conversation is: a task, as described below. They state no outcome.
+//   - Messages in the form of Chat Completions, Responses or Anthropic's Messages, and mini-swe-agent's
+//     trajectories. One conversation is: a line or list item with "messages" or "input", or a whole file of
 //     messages. Its outcome comes from: "success", "outcome", "reward" or "score", beside "messages" or in
 //     "metadata".
-//   - ATIF 1.0 to 1.8. One conversation is: a trajectory. Its outcome comes from: "success" or "reward" in
+//   - Model calls: a "request" with its "response", OpenTelemetry GenAI spans (as OTLP JSON or console output),
+//     and Langfuse's traces and observations (as JSON). One conversation is: a call that no other call in its
+//     file goes on from. Its outcome comes from: the keys above, or a Langfuse score with one of those names.
+//   - Inspect logs, as .eval or JSON. One conversation is: a sample. Its outcome comes from: its scorers, which
+//     must agree. Its target and metadata are not read, since they may hold the answer.
+//   - ATIF 1.0 to 1.8. One conversation is: a trajectory with its continuations. A Harbor trial's other
+//     files, such as summaries, are passed over. Its outcome comes from: "success" or "reward" in
 //     "extra", or the verifier/reward.* of a Harbor trial.
 //   - tau2 results. One conversation is: a simulation. Its outcome comes from: its reward.
 //   - an agentrt run, or one transcript. One conversation is: a graded test episode. Its outcome comes from:
@@ -18,9 +27,11 @@
 //     comes from: its metadata.md.
 //
 // The first user message is taken as the task; in tau2 results and our own transcripts, all that the customer
-// said is. The compiler also sees the system prompt and the tools' definitions, where a log has them. Chat
-// Completions' tool calls and the Responses API's items are read. Images and audio are replaced by their
-// type's name, and an ATIF subagent's own steps are left out.
+// said is. The compiler also sees the system prompt and the tools' definitions, where a log has them. Images
+// and audio are replaced by their type's name, and a subagent's own steps are left out.
+//
+// A log's "user", or its metadata's "user_id", becomes the label "subject", which a store takes as the subject.
+// The rest of "metadata" becomes labels.
 //
 // Nothing is taken from a tau2 file's tasks or from any grader's detail. Our own episodes lose the advice
 // that they were given. The memory records the task ids of our runs and of tau2 retail, so a later run
@@ -32,14 +43,35 @@
 // A record that cannot be used is reported with its file and its line or position, and the rest go on. The
 // command exits 2 only if none can be used. --json lists them all under "problems".
 //
+// # Sessions
+//
+// A session is split by rules, with no model. /clear ends a task, and a slash command that the agent answers
+// begins one. Any other prompt begins a task unless it continues the last: it starts as a reply does ("no",
+// "actually", "use", and the like in ten languages), finds fault, comes while the agent is working, is a word
+// or two, or briefly answers the agent's question. After an hour's silence only its wording counts. The rules
+// can take a correction for a new task, so the compiler is also shown the request and the reply before a task.
+// A task with more than 8 MiB of text goes on in another episode.
+//
+// A model reads about 100 kB of a conversation. In a longer one, long texts are shortened, and then the turns
+// farthest from the user's messages are left out. The user's messages stay, each cut is marked, and --json lists
+// such conversations under "shortened". The evidence is kept whole.
+//
+// # Size
+//
+// A [Scanner] holds one line, list item or document at a time, of up to 1 GiB. In a file of model calls it also
+// holds the longest call of each conversation. A dry run and an import into a store keep no more than that, but
+// a folder is saved at once, so its episodes must fit in memory. Standard input is copied to a temporary file.
+//
 // # Outcomes
 //
 // An outcome is true or false, yes or no, success or failure, pass or fail, or a number from 0 to 1, of which
-// only 1 is a success. Each episode's graded_by says where it came from. The first of these decides:
+// only 1 is a success. If some records score above 1 under a key, those that score 1 under it are left out too,
+// until they are labelled. Each episode's graded_by says where it came from. The first of these decides:
 //
 //  1. A labels file, of at most 64 MiB, given with --labels: CSV with the columns below, JSON objects with
 //     those keys, or one JSON object of outcomes by id. An id is a record's "id" or task id, a file's name,
-//     or FILE:LINE.
+//     or FILE:LINE. A session's id or file names all its tasks, and SESSION/2 the second. A row that cannot be
+//     read is an error that names its line.
 //
 //     id,success
 //     chat-1,true
@@ -56,6 +88,8 @@
 // then -v3, each naming its parent. A conversation that is already in the newest version is skipped,
 // whichever file it is in, and costs nothing. If its outcome now differs, that is reported and the old one
 // stands; to relabel, import into a new folder.
+//
+// If a session or a log of calls has grown, only its new turns become an episode, under the same request.
 //
 // To start from another memory, add --from MEMORY.
 //

@@ -34,53 +34,90 @@ type Import struct {
 	Problems []error
 	// Notes are the logs' own, which the Draft has too.
 	Notes []string
+	// Shortened name the records that are too long for a model to read whole. The memory keeps them whole.
+	Shortened []string
+	// Stored, if not nil, reports whether a conversation is already kept elsewhere, by its label "log".
+	// If it is the beginning of a record, only the rest of that record is added.
+	Stored func(key string) bool
+
+	rules     *secrets.Rules
+	withJudge bool
+	fresh     bool // the Draft has neither a parent nor a record yet
+	known     map[string]twin
+}
+
+// A twin is what is remembered of a conversation, to compare with another copy of it.
+type twin struct {
+	place           string
+	graded, success bool
 }
 
 // Prepare does the part of an import that needs no model: it skips known conversations and masks secrets.
 // parent may be nil. With no judge, a record that has no outcome is left out.
 func Prepare(found *Found, parent *memory.Memory, withJudge bool) (*Import, error) {
-	im := &Import{Draft: &memory.Draft{Origin: memory.Origin{Builder: "wikitrace"}, Cost: new(0.0)}, Problems: found.Problems, Notes: found.Notes}
-	rules, err := secrets.Load()
-	if err == nil && parent != nil {
+	im := &Import{Draft: &memory.Draft{Origin: memory.Origin{Builder: "wikitrace"}, Cost: new(0.0)}, withJudge: withJudge, fresh: parent == nil, known: map[string]twin{}}
+	var err error
+	if im.rules, err = secrets.Load(); err == nil && parent != nil {
 		im.Draft, err = parent.Draft()
 	}
 	if err != nil {
 		return nil, err
 	}
-	known := map[string]Record{}
 	for _, e := range im.Draft.Episodes {
-		known[e.Labels[labelLog]] = Record{Episode: e, Place: e.ID + " of the memory", Graded: true}
+		im.known[e.Labels[labelLog]] = twin{e.ID + " of the memory", true, e.Success}
+	}
+	im.Add(found)
+	return im, nil
+}
+
+// Add prepares more of what was found, for an Import that [Prepare] made. A caller that has dealt with the
+// Records may empty them between calls, so that logs of any size take little room.
+func (im *Import) Add(found *Found) {
+	im.Problems = append(im.Problems, found.Problems...)
+	before := len(im.Records)
+	isKnown := func(key string) bool {
+		_, seen := im.known[key]
+		return seen || im.Stored != nil && im.Stored(key)
 	}
 	for _, r := range found.Records {
-		switch twin, seen := known[r.Labels[labelLog]]; {
-		case seen && r.Graded && twin.Graded && r.Success != twin.Success:
-			im.Problems = append(im.Problems, fmt.Errorf("%s: it is a %s here, but the same conversation is a %s in %s", r.Place, r.Outcome(), twin.Outcome(), twin.Place))
-		case seen:
+		key := r.Labels[labelLog]
+		switch known, seen := im.known[key]; {
+		case seen && r.Graded && known.graded && r.Success != known.success:
+			other := memory.Episode{Success: known.success}
+			im.Problems = append(im.Problems, fmt.Errorf("%s: it is a %s here, but the same conversation is a %s in %s", r.Place, r.Outcome(), other.Outcome(), known.place))
+		case seen, len(r.keys) > 0 && !isKnown(key) && !r.newPart(isKnown):
 			im.Known++
-		case !r.Graded && !withJudge:
+		case !r.Graded && !im.withJudge:
 			im.Problems = append(im.Problems, fmt.Errorf("%s: it has no outcome; give one with --labels, or let a judge decide", r.Place))
 		default:
-			known[r.Labels[labelLog]], im.Records = r, append(im.Records, r)
+			r.keys = nil
+			im.known[key], im.Records = twin{r.Place, r.Graded, r.Success}, append(im.Records, r)
 		}
 	}
-	counts := make([]int, len(im.Records))
+	added := im.Records[before:]
+	counts := make([]int, len(added))
 	var g errgroup.Group
 	g.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range im.Records {
-		g.Go(func() error { counts[i] = im.Records[i].mask(rules); return nil })
+	for i := range added {
+		g.Go(func() error { counts[i] = added[i].mask(im.rules); return nil })
 	}
-	err = g.Wait()
-	for i, r := range im.Records {
+	_ = g.Wait() // masking cannot fail
+	for i, r := range added {
 		im.Masked += counts[i]
-		im.noteEnv(r.Labels[LabelEnv], i == 0 && parent == nil)
+		im.noteEnv(r.Labels[LabelEnv], im.fresh)
+		if im.fresh = false; r.Analysis == nil && r.size()-len(r.Rules) > modelReads {
+			im.Shortened = append(im.Shortened, fmt.Sprintf("%s: of its %d kB, a model reads about %d", r.Place, r.size()/1000, modelReads/1000))
+		}
 	}
 	for _, note := range found.Notes {
-		if !slices.Contains(im.Draft.Notes, note) {
+		if im.Notes = append(im.Notes, note); !slices.Contains(im.Draft.Notes, note) {
 			im.Draft.Notes = append(im.Draft.Notes, note)
 		}
 	}
-	return im, err
 }
+
+// modelReads is the bytes of a conversation that the compiler and the judge are shown.
+const modelReads = 100_000
 
 // noteEnv keeps the Draft's env only while no episode is from another, because a run on any other
 // env is not checked against its tasks. Earlier episodes then keep theirs as a label.

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -8,26 +9,12 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/internal/input"
 )
-
-// succeeded reads an outcome as people and programs write one. A partial reward is no success.
-func succeeded(outcome string) (bool, error) {
-	switch word := strings.ToLower(strings.TrimSpace(outcome)); word {
-	case "true", "yes", "success", "pass", "passed":
-		return true, nil
-	case "false", "no", "failure", "fail", "failed":
-		return false, nil
-	default:
-		if n, err := strconv.ParseFloat(strings.Replace(word, ",", ".", 1), 64); err == nil && n >= 0 && n <= 1 {
-			return n >= 1-1e-6, nil
-		}
-	}
-	return false, fmt.Errorf("the outcome %.40q is none of true, false, success, failure or a number from 0 to 1", outcome)
-}
 
 // Labels are outcomes, by the names of records.
 type Labels map[string]bool
@@ -38,15 +25,16 @@ var (
 )
 
 // ReadLabels reads a CSV file with the columns id and success, JSON objects with those keys, or one
-// JSON object of outcomes by id. A row with no outcome labels nothing.
+// JSON object of outcomes by id. A row whose outcome is blank or null labels nothing, and any other row
+// that cannot be read is an error that names its line.
 func ReadLabels(path string) (Labels, error) {
-	text, err := input.ReadText(path, 64<<20)
+	text, err := readText(path, 64<<20)
 	if err != nil {
 		return nil, err
 	}
 	labels := Labels{}
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
-		err = labels.readJSON(path)
+		err = labels.readJSON(text)
 	} else {
 		err = labels.readCSV(text)
 	}
@@ -73,52 +61,95 @@ func (l Labels) add(id, outcome string) error {
 	return err
 }
 
-func (l Labels) readJSON(path string) error {
-	all, err := items(path)
-	for _, it := range all {
-		failure := it.err
-		if id := field(it.Result, idColumns...); id.Exists() {
-			failure = l.add(id.String(), field(it.Result, outcomeColumns...).String())
-		} else {
-			for id, outcome := range it.Map() {
-				failure = errors.Join(failure, l.add(id, outcome.String()))
-			}
+func (l Labels) readJSON(text string) error {
+	var failure error
+	err := source{strings.NewReader(text), ""}.each(func(it item) bool {
+		if failure = cmp.Or(it.err, l.addJSON(it)); failure != nil && it.unit != "" {
+			failure = fmt.Errorf("%s %d: %w", it.unit, it.number, failure)
 		}
-		if failure != nil {
-			return fmt.Errorf("%s: %w", filepath.Base(it.place), failure)
-		}
-	}
-	return err
+		return failure == nil
+	})
+	return cmp.Or(failure, err)
 }
 
-// readCSV finds the header, and the separator by which it has both columns.
+// addJSON reads an object with an id and an outcome, or one of outcomes by id.
+func (l Labels) addJSON(it item) (err error) {
+	if !it.IsObject() {
+		return errors.New("it is not an object")
+	}
+	var keys []string
+	var values []gjson.Result
+	it.ForEach(func(key, value gjson.Result) bool {
+		keys, values = append(keys, key.Str), append(values, value)
+		return true
+	})
+	id, outcome := column(keys, idColumns), column(keys, outcomeColumns)
+	switch nested := outcomeOf(it.Result); {
+	case id >= 0 && outcome >= 0:
+		return l.add(values[id].String(), values[outcome].String())
+	case field(it.Result, idColumns...).Exists() && nested.Exists():
+		return l.add(field(it.Result, idColumns...).String(), nested.String())
+	case id >= 0:
+		return fmt.Errorf(`it has an id but no "success"; its keys are %.200q`, keys)
+	case outcome >= 0:
+		return fmt.Errorf(`it has an outcome but no "id"; its keys are %.200q`, keys)
+	}
+	for i, key := range keys {
+		if err := l.add(key, values[i].String()); err != nil {
+			return fmt.Errorf("%.80q: %w", key, err)
+		}
+	}
+	return nil
+}
+
+// readCSV finds the header, and the separator by which it has both columns. Lines above it are a title.
 func (l Labels) readCSV(text string) error {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	for _, separator := range ",;\t|" {
-		r := csv.NewReader(strings.NewReader(text))
-		r.Comma, r.FieldsPerRecord, r.LazyQuotes = separator, -1, true
-		id, outcome := -1, -1
-		for {
-			row, err := r.Read()
-			found := id >= 0 && outcome >= 0
-			if errors.Is(err, io.EOF) && found {
-				return nil
-			} else if err != nil && found {
-				return err
-			} else if err != nil {
-				break
+	above := 0
+	for line := range strings.Lines(text) {
+		text = text[len(line):]
+		above++
+		for _, separator := range ",;\t|" {
+			if !strings.ContainsRune(line, separator) {
+				continue
 			}
-			if !found {
-				id, outcome = column(row, idColumns), column(row, outcomeColumns)
-			} else if len(row) > max(id, outcome) {
-				if err := l.add(row[id], row[outcome]); err != nil {
-					line, _ := r.FieldPos(0)
-					return fmt.Errorf("line %d: %w", line, err)
-				}
+			header, _ := rowsOf(line, separator).Read() // a line that cannot be read is no header
+			if column(header, idColumns) >= 0 && column(header, outcomeColumns) >= 0 {
+				return l.readRows(rowsOf(text, separator), header, above)
 			}
 		}
 	}
 	return errors.New("it needs a header with the columns id and success")
+}
+
+func rowsOf(text string, separator rune) *csv.Reader {
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	return r
+}
+
+func (l Labels) readRows(r *csv.Reader, header []string, above int) error {
+	id, outcome := column(header, idColumns), column(header, outcomeColumns)
+	for {
+		row, err := r.Read()
+		// A quote inside a cell is only text. One that opens a cell and is not closed would swallow later rows.
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok && (!errors.Is(bad.Err, csv.ErrBareQuote) || len(row) <= max(id, outcome)) {
+			return fmt.Errorf(`line %d: a quote is out of place; put the whole cell in quotes and double those inside it, as in """Hello"" was all"`, above+bad.StartLine)
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		} else if strings.TrimSpace(strings.Join(row, "")) == "" {
+			continue
+		}
+		if len(row) <= max(id, outcome) {
+			err = fmt.Errorf("it is too short to have both %s and %s", header[id], header[outcome])
+		} else {
+			err = l.add(row[id], row[outcome])
+		}
+		if err != nil {
+			line, _ := r.FieldPos(0)
+			return fmt.Errorf("line %d: %w", above+line, err)
+		}
+	}
 }
 
 func column(header, names []string) int {
@@ -135,19 +166,27 @@ func column(header, names []string) int {
 func (l Labels) Apply(records []Record) (unused []string) {
 	left := maps.Clone(l)
 	for i := range records {
-		r := &records[i]
-		for _, name := range r.aliases() {
-			if success, ok := l[name]; ok {
-				if success != r.Success {
-					r.Analysis, r.Lessons = nil, nil // the lessons were compiled for the opposite outcome
-				}
-				r.Success, r.Graded, r.GradedBy = success, true, "labels file"
-				delete(left, name)
-				break
-			}
+		if name, ok := l.apply(&records[i]); ok {
+			delete(left, name)
 		}
 	}
 	return slices.Sorted(maps.Keys(left))
+}
+
+func (l Labels) apply(r *Record) (name string, ok bool) {
+	if len(l) == 0 {
+		return "", false
+	}
+	for _, name := range r.aliases() {
+		if success, ok := l[name]; ok {
+			if success != r.Success {
+				r.Analysis, r.Lessons = nil, nil // the lessons were compiled for the opposite outcome
+			}
+			r.Success, r.Graded, r.GradedBy = success, true, "labels file"
+			return name, true
+		}
+	}
+	return "", false
 }
 
 func (r Record) aliases() []string {
@@ -155,9 +194,17 @@ func (r Record) aliases() []string {
 	if len(names) == 0 {
 		return nil
 	}
-	for rest, ok := filepath.ToSlash(names[0]), true; ok; {
-		names = append(names, rest, rest+":1") // a file of one line is read as a whole
-		_, rest, ok = strings.Cut(rest, "/")
+	paths := names[:1:1]
+	if len(names) > 1 && strings.HasPrefix(names[0], names[1]+":") { // a session's file names all of its tasks
+		paths = append(paths, names[1])
+	}
+	for i, path := range paths {
+		for rest, ok := filepath.ToSlash(path), true; ok; {
+			if names = append(names, rest); i == 0 {
+				names = append(names, rest+":1") // a file of one line is read as a whole
+			}
+			_, rest, ok = strings.Cut(rest, "/")
+		}
 	}
 	return names
 }

@@ -15,13 +15,14 @@ import (
 )
 
 // Read is [logs.Read] for every format, agentrt's own included.
-func Read(paths ...string) (*logs.Found, error) {
-	return logs.Read(func(f *logs.Found, path string) error {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return readRun(f, path)
-		}
-		return readTranscript(f, path, TrialOf(path).Env)
-	}, paths...)
+func Read(paths ...string) (*logs.Found, error) { return logs.Read(Runs, paths...) }
+
+// Runs is the [logs.RunReader] of agentrt's own formats.
+func Runs(f *logs.Found, path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return readRun(f, path)
+	}
+	return readTranscript(f, path, TrialOf(path).Env)
 }
 
 // Plain returns a transcript's conversation without the advice, the env's hints, notes and nudges.

@@ -52,6 +52,9 @@ func RecordTool(s *store.Store, tenant, subject string) agent.Tool {
 			messages = append(messages, agent.Message{Role: agent.RoleAssistant, Text: a.Summary})
 		}
 		r := store.Record{Tenant: tenant, Subject: subject, Episode: memory.Episode{Goal: a.Task, Steps: len(a.Steps), Turns: memory.TurnsOf(messages)}}
+		for i, t := range r.Turns {
+			r.Turns[i].Pinned = i > 0 && t.Role == agent.RoleUser
+		}
 		if a.Success != nil {
 			r.Graded, r.Success, r.GradedBy = true, *a.Success, gradedByAgent
 		}

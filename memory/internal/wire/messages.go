@@ -19,10 +19,13 @@ func appendMessage(messages []agent.Message, role agent.Role, v gjson.Result) []
 		m.CallID = first(v, "tool_call_id", "id").String()
 	}
 	var results []agent.Message
-	if content := first(v, "content", "refusal"); content.IsArray() {
+	if content := first(v, "content", "refusal", "parts"); content.IsArray() {
 		results = readParts(&m, content.Array())
 	} else {
 		m.Text = content.String()
+	}
+	if failure := v.Get("error.message"); failure.Exists() && role == agent.RoleTool { // as Inspect writes it
+		m.Text, m.IsError = strings.TrimSpace(m.Text+"\n"+failure.String()), true
 	}
 	for _, call := range append(v.Get("tool_calls").Array(), v.Get("function_call").Array()...) {
 		m.Calls = append(m.Calls, Call(call))
@@ -41,7 +44,15 @@ func readParts(m *agent.Message, parts []gjson.Result) (results []agent.Message)
 	var texts, thoughts []string
 	for _, part := range parts {
 		switch kind := part.Get("type").Str; {
-		case strings.HasSuffix(kind, "tool_use"):
+		case strings.HasSuffix(kind, "tool_call_response"): // OpenTelemetry's names
+			results = append(results, agent.Message{Role: agent.RoleTool, CallID: part.Get("id").String(), Text: Text(first(part, "response", "result"))})
+		case kind == "text" && part.Get("content").Exists():
+			texts = append(texts, part.Get("content").String())
+		case kind == "reasoning":
+			if !part.Get("redacted").Bool() {
+				thoughts = append(thoughts, Text(first(part, "reasoning", "content", "text")))
+			}
+		case strings.HasSuffix(kind, "tool_use"), strings.HasSuffix(kind, "tool_call"):
 			m.Calls = append(m.Calls, Call(part))
 		case strings.HasSuffix(kind, "tool_result"):
 			results = append(results, agent.Message{
