@@ -20,8 +20,8 @@
 //
 // Only 996 of the texts differ. In the left columns a repeated text fills several places, and in the right
 // ones only one, which is what an agent is shown. PlanCraft has one text for each target, so 10% is the most
-// that it can score there. The best lesson has the right target for every task whose target is in the memory,
-// which 69.7% are.
+// that it can score there. The best lesson has the right target for 69.5% of the tasks, and 69.7% have
+// their target in the memory.
 //
 // The gain over plain BM25 is large only on ALFWorld, and needs lessons that have topics. These are task
 // texts, not lessons that a model wrote, and no embedding model was measured.

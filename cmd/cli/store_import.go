@@ -107,7 +107,9 @@ func (a *app) fillStore(c *cli.Context, seed *memory.Memory, im *logs.Import, re
 	}
 	type stored struct{ place, key string }
 	var added []stored
+	usable := 0
 	add := func(records []logs.Record) (keep bool, _ error) {
+		usable += len(records)
 		for _, r := range records {
 			if err := open(); err != nil {
 				return false, err
@@ -131,7 +133,7 @@ func (a *app) fillStore(c *cli.Context, seed *memory.Memory, im *logs.Import, re
 	if c.NArg() == 0 {
 		err = open()
 		a.warnOfEach(im.Problems)
-	} else if err = a.readLogs(c, im, result, add); err == nil && result.Added+result.Known == 0 {
+	} else if err = a.readLogs(c, im, result, add); err == nil && usable+result.Known == 0 {
 		err = errNoConversation
 	}
 	if err != nil {
