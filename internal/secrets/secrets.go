@@ -50,7 +50,12 @@ keywords = ["://"]
 const distinctive = 10
 
 // Rules find secrets. They are safe for concurrent use.
-type Rules struct{ config config.Config }
+type Rules struct {
+	config config.Config
+	// ordered holds the rules that have a pattern, and rests those patterns less their prefix, by id.
+	ordered []config.Rule
+	rests   map[string]*regexp.Regexp
+}
 
 // Load compiles the rules.
 func Load() (*Rules, error) {
@@ -59,7 +64,16 @@ func Load() (*Rules, error) {
 		return nil, fmt.Errorf("the rules for secrets: %w", err)
 	}
 	compiled, err := raw.Translate()
-	return &Rules{compiled}, err
+	r := &Rules{config: compiled, rests: map[string]*regexp.Regexp{}}
+	for _, id := range compiled.OrderedRules {
+		if rule := compiled.Rules[id]; rule.Regex != nil {
+			r.ordered = append(r.ordered, rule)
+			if rest := withoutPrefix(rule.Regex); rest != nil {
+				r.rests[id] = rest
+			}
+		}
+	}
+	return r, err
 }
 
 // A Masker hides the secrets that were found in some texts.
@@ -98,12 +112,14 @@ func unescape(escape string) string {
 
 func (r *Rules) scan(text string, masks map[string]string) {
 	lower := strings.ToLower(text)
-	for _, id := range r.config.OrderedRules {
-		rule := r.config.Rules[id]
-		if rule.Regex == nil || len(rule.Keywords) > 0 && !slices.ContainsFunc(rule.Keywords, func(k string) bool { return strings.Contains(lower, k) }) {
+	var seen trigrams
+	seen.add(lower)
+	for i := range r.ordered {
+		rule, id := &r.ordered[i], r.ordered[i].RuleID
+		if len(rule.Keywords) > 0 && !slices.ContainsFunc(rule.Keywords, func(k string) bool { return seen.mayHold(k) && strings.Contains(lower, k) }) {
 			continue
 		}
-		for _, groups := range rule.Regex.FindAllStringSubmatch(text, -1) {
+		for _, groups := range findAll(rule.Regex, r.rests[id], text) {
 			match, secret := groups[0], cmp.Or(cmp.Or(groups[max(rule.SecretGroup, 1):]...), groups[0])
 			if entropy(secret) <= rule.Entropy || allowed(rule.Allowlists, match, secret) || allowed(r.config.Allowlists, match, secret) {
 				continue

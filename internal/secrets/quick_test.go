@@ -1,0 +1,34 @@
+package secrets
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestTheShortcutsChangeNoResult(t *testing.T) {
+	r, seeded, matched := load(t), rand.New(rand.NewPCG(1, 2)), 0
+	for id, rest := range r.rests {
+		rule := r.config.Rules[id]
+		for range 20 {
+			pieces := append([]string{" = ", `: "`, `"`, "\n", "_", "é", "\u212a", strings.Repeat("My.name-", 4), strings.Repeat("a1b2c3d4", 1+seeded.IntN(8)) + " "}, rule.Keywords...)
+			text := ""
+			for range 12 {
+				if text += pieces[seeded.IntN(len(pieces))]; seeded.IntN(3) == 0 {
+					text += rule.Keywords[0] + "=" + pieces[8]
+				}
+			}
+			var seen trigrams
+			seen.add(text)
+			want := rule.Regex.FindAllStringSubmatch(text, -1)
+			if got := findAll(rule.Regex, rest, text); !reflect.DeepEqual(got, want) || !seen.mayHold(text[len(text)/2:]) {
+				t.Fatalf("%s found %q in %q, not %q", id, got, text, want)
+			}
+			matched += len(want)
+		}
+	}
+	if matched < 200 {
+		t.Errorf("only %d matches were compared", matched)
+	}
+}
