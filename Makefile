@@ -9,9 +9,9 @@ TESTFLAGS ?= -vet=off -p 3 -parallel 6 -timeout 45m
 TESTED ?= ./e2e ./...
 # The packages that share state between goroutines, less those that would compile a large SDK a second time.
 CONCURRENT ?= ./agent ./agent/retry ./harness ./harness/internal/... ./internal/jsonl ./memory ./memory/baselines \
-	./memory/daedalus ./memory/logs ./memory/search ./memory/wikitrace ./envs/envtest ./sandbox ./sandbox/bwrap ./cmd/internal/viewer
+	./memory/daedalus ./memory/gateway ./memory/logs ./memory/search ./memory/wikitrace ./envs/envtest ./sandbox ./sandbox/bwrap ./cmd/internal/viewer
 
-.PHONY: build demo test test-full race soak lint bench prices try-install sandbox
+.PHONY: build demo test test-full race soak lint bench prices try-install try-clients sandbox
 
 build: ## bin/agentrt
 	go build -ldflags '-s -w -X github.com/agentrt-go/agentrt/cmd/cli.version=$(VERSION)' -o bin/agentrt ./cmd/agentrt
@@ -47,6 +47,9 @@ prices: ## regenerates the price table from the newest LiteLLM and genai-prices
 
 try-install: sandbox ## a release archive, go install and an embedding module, outside the checkout
 	scripts/try-install.sh
+
+try-clients: ## SDKs and coding agents, unchanged, through the gateway; CLIENT=codex runs one
+	scripts/try-clients.sh
 
 sandbox:
 	@scripts/ensure-sandbox.sh

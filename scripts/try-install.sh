@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tries the three ways to get agentrt, outside the checkout: a release archive, go install, and a
-# module that embeds the library. The last two take the committed HEAD. It needs goreleaser.
+# module that embeds the library. The last two take the committed HEAD. It needs goreleaser and curl.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 repo=$PWD module=github.com/agentrt-go/agentrt commit=$(git rev-parse HEAD)
@@ -14,11 +14,29 @@ model=$!
 trap 'kill "$model"; rm -rf "$scratch"' EXIT
 read -r url <&3
 
+# try_gateway teaches a gateway with one conversation, and stops it.
+try_gateway() (
+  exec 4< <(exec "$1" gateway --store team.db --upstream "$url" --listen 127.0.0.1:0 --model scripted --base-url "$url")
+  gateway=$!
+  trap 'kill "$gateway"' EXIT
+  read -r base <&4
+  post() { curl --silent --show-error --fail --noproxy '*' --output /dev/null --header 'X-Agentrt-Conversation: first' --data "$2" "$1"; }
+  post "$base/chat/completions" '{"model": "scripted", "messages": [{"role": "user", "content": "List the files."}]}'
+  post "${base%/v1}/agentrt/v1/outcomes" '{"conversation": "first", "success": false}'
+  for _ in $(seq 100); do
+    "$1" analyze team.db | grep 'Lessons: 1 in use' && exit
+    sleep 0.2
+  done
+  echo "the gateway learnt nothing" >&2
+  exit 1
+)
+
 try() (
   cd "$(mktemp -d)"
   "$1" --version
   "$1" demo | grep 'agentrt view'
   "$1" run --limit 2 --train-limit 2 --model scripted --base-url "$url" | grep '^Memory of wikitrace: 2 lessons'
+  try_gateway "$1"
 )
 
 echo "== a release archive"

@@ -109,7 +109,8 @@ func hasPrefix(text string, prefixes []string) bool {
 var (
 	programTags = []string{
 		"system-reminder", "environment_context", "INSTRUCTIONS", "user_instructions", "turn_aborted", "task-notification", "subagent_notification",
-		"local-command-caveat", "local-command-stdout", "command-name", "command-message", "command-args", "ide_opened_file", "ide_selection",
+		"local-command-caveat", "local-command-stdout", "local-command-stderr", "command-name", "command-message", "command-args", "ide_opened_file", "ide_selection",
+		"bash-input", "bash-stdout", "bash-stderr", "skill", "user_shell_command", "recommended_plugins",
 	}
 	programOpenings = []string{"# AGENTS.md instructions", "This session is being continued from", "Another language model started"}
 )

@@ -78,6 +78,7 @@ type Gateway struct {
 	queue    queue
 	metrics  metrics
 	buffered atomic.Int64
+	erasures atomic.Int64 // the store's count, as it was last read
 	warned   atomic.Int64 // when the last warning was logged
 }
 

@@ -128,7 +128,8 @@ func (r *request) goal() string {
 				m.Text, _ = typed(m.Text)
 			}
 			if m.Text != "" {
-				return strings.Clone(withoutKeys(m.Text, r.keys))
+				// The store masks it and then keeps a quarter as much, so no secret that is cut here is in that.
+				return strings.Clone(agent.Clip(withoutKeys(m.Text, r.keys), 32_000))
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func (g *Gateway) resolve(ctx context.Context, r *request) (x *exchange, advice 
 			g.warn("the store cannot be read, so new conversations get no advice", l.err)
 		}
 	}
-	if t == nil {
+	if t == nil || t.tenant != r.tenant || t.subject != r.subject {
 		return nil, ""
 	}
 	var now state
@@ -126,29 +126,43 @@ func (l *lookup) byName(name string) *thread {
 		l.refresh(t)
 		return t
 	}
-	if l.err == nil {
-		c, err := l.store.Find(l.ctx, l.r.tenant, name)
-		if err == nil {
-			return l.threads.adopt(c.Tenant, c.Subject, name, state{id: c.ID, arm: c.Arm, advice: c.Advice.System, erased: c.Arm == ""})
-		} else if l.failed(err); errors.Is(err, store.ErrErased) {
+	l.erased = false
+	stored := func() *thread {
+		if l.err != nil {
 			return nil
 		}
+		c, err := l.store.Find(l.ctx, l.r.tenant, name)
+		if l.erased = errors.Is(err, store.ErrErased); l.failed(err) || err != nil {
+			return nil
+		}
+		return l.threads.adopt(c.Tenant, c.Subject, name, state{id: c.ID, arm: c.Arm, advice: c.Advice.System, erased: c.Arm == ""})
 	}
-	if l.r.side {
-		return nil
+	t := stored()
+	if t == nil && (len(l.r.history.turns) > 0 || l.r.previous != "") { // the name may be an id that was just given out
+		t = l.settled(l.r.history.next.scope, stored)
+	}
+	if t != nil || l.erased || l.r.side {
+		return t
 	}
 	return l.begin(name, name)
 }
 
-// refresh reads a thread's advice again, since an erasure in any process may have changed it.
+// refresh reads a thread's advice again after an erasure in any process, which may have changed it.
 func (l *lookup) refresh(t *thread) {
 	now := l.threads.read(t)
 	if l.err != nil || now.start != nil || now.erased {
 		return
 	}
+	erasures, err := l.store.Erasures(l.ctx)
+	if l.failed(err) || now.checked == erasures+1 {
+		return
+	}
+	l.erasures.Store(erasures)
 	c, err := l.store.Find(l.ctx, t.tenant, now.id)
 	if !l.failed(err) {
 		l.threads.change(func() {
+			t.checked = erasures + 1
+
 			t.arm, t.advice, t.erased = c.Arm, c.Advice.System, t.erased || err != nil || c.Subject != t.subject
 		})
 	}
@@ -162,14 +176,15 @@ func (l *lookup) begin(key, name string) *thread {
 		cancel() // the store then gives the id and the arm alone
 	}
 	start := store.Start{Tenant: l.r.tenant, Subject: l.r.subject, Goal: l.r.goal(), Key: key, Quote: true}
+	checked := l.erasures.Load() + 1
 	c, save, err := l.store.Prepare(ctx, start)
 	if errors.Is(err, store.ErrErased) || errors.Is(err, store.ErrConflict) || c.ID == "" {
 		return nil
 	}
 	if l.failed(err) {
-		c.Advice.System, save = "", nil
+		c.Advice.System, save, checked = "", nil, 0
 	}
-	t := l.threads.adopt(start.Tenant, start.Subject, name, state{id: c.ID, arm: c.Arm, advice: c.Advice.System, start: &start, save: save})
+	t := l.threads.adopt(start.Tenant, start.Subject, name, state{id: c.ID, arm: c.Arm, advice: c.Advice.System, checked: checked, start: &start, save: save})
 	l.fresh = l.threads.read(t).start == &start
 	return t
 }

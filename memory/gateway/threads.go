@@ -21,12 +21,14 @@ type thread struct {
 
 type state struct {
 	id, arm, advice string
+	// checked is one more than the store's count of erasures when advice was read, or 0 if it must be read.
+	checked int64
 	// start is what it began with, until it is in the store. save puts it there, and is nil if the store
 	// could not be read at the time.
 	start *store.Start
 	save  func(context.Context) error
-	// erased says that it must be neither advised nor recorded, and disowned that its id turned out to
-	// be another subject's.
+	// erased says that it must be neither advised nor recorded, and disowned that its id leads to it no
+	// longer, as when that turns out to be another subject's.
 	erased, disowned bool
 
 	// tips are the keys of its last reply, asked a digest of its last request, and peer that request's connection.
@@ -96,7 +98,7 @@ func (ts *threads) adopt(tenant, subject, name string, s state) *thread {
 	defer ts.mu.Unlock()
 	id := nameKey(tenant, s.id)
 	t := &thread{tenant: tenant, subject: subject, lane: (int(id[0]) + int(id[1])) % lanes, state: s}
-	if found := ts.lookUp(id); len(found) > 0 && !found[0].disowned {
+	if found := ts.lookUp(id); len(found) > 0 && !found[0].disowned && found[0].id == s.id {
 		t = found[0]
 	}
 	if ts.add(id, t); name != "" {
@@ -118,7 +120,13 @@ func (ts *threads) change(change func()) {
 }
 
 // release ends a request that got no reply.
-func (ts *threads) release(x *exchange) { ts.change(func() { x.thread.open-- }) }
+func (ts *threads) release(x *exchange) {
+	ts.change(func() {
+		if x.thread.open--; x.fresh && !x.named && x.thread.open == 0 && len(x.thread.tips) == 0 {
+			x.thread.state = state{id: x.thread.id, erased: true, disowned: true} // nothing leads to it, and its retry begins anew
+		}
+	})
+}
 
 // erase forgets a subject's conversations, and all of the tenant's advice, which may rest on them.
 func (ts *threads) erase(tenant, subject string) {
@@ -128,7 +136,7 @@ func (ts *threads) erase(tenant, subject string) {
 		for _, found := range keys {
 			for _, t := range found {
 				if t != nil && t.tenant == tenant {
-					t.advice, t.erased = "", t.erased || t.subject == subject
+					t.advice, t.checked, t.erased = "", 0, t.erased || t.subject == subject
 				}
 			}
 		}

@@ -63,6 +63,12 @@ func (s *Store) Erase(ctx context.Context, tenant, subject string) (Receipt, err
 	})
 }
 
+// Erasures counts the erasures in all tenants. A copy of a conversation's advice is good until it rises.
+func (s *Store) Erasures(ctx context.Context) (count int64, err error) {
+	err = s.db.Read(ctx, func(tx *db.Tx) error { tx.Query(`SELECT erasures FROM store`).Scan(&count); return nil })
+	return count, err
+}
+
 func (s *Store) erase(tx *db.Tx, subject string, receipt *Receipt) {
 	const theirs = ` IN (SELECT seq FROM conversations WHERE tenant = $1 AND subject = $2)`
 	tenant := receipt.Tenant
