@@ -95,11 +95,13 @@ func measure(ctx context.Context, dir, venv string) error {
 		fmt.Fprintf(w, "%s\trequests a second\t%.0f\t%.0f\t%.1fx\n", l.name, rate, peerRate, rate/peerRate)
 		fmt.Fprintf(w, "%s\tprocessor time\t%.2f ms\t%.1f ms\t%.1fx\n", l.name, cpu, peerCPU, peerCPU/cpu)
 	}
-	if m, err := ours.metrics(ctx); err != nil || m["recorded_total"] != m["requests_total"] || m["advised_total"] < 0.8*m["requests_total"] || m["degraded_total"] > 0 {
-		return errors.Join(err, fmt.Errorf("not every request was advised and recorded: %v", m))
-	}
 	if err := w.Flush(); err != nil {
 		return err
+	}
+	// An excerpt may happen to read as a request for a summary.
+	if m, err := ours.metrics(ctx); err != nil || m["recorded_total"] < 0.99*m["requests_total"] || m["dropped_total"] > 0 ||
+		m["advised_total"] < 0.8*m["requests_total"] || m["degraded_total"] > 0 {
+		return errors.Join(err, fmt.Errorf("not every request was advised and recorded: %v", m))
 	}
 	for _, l := range []*load{{name: "small", code: code}, {name: "all-new 200 KB", opening: 200_000, code: code}} {
 		if err := openStreams(ctx, l, dir, direct.url); err != nil {

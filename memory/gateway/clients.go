@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
 
 // A client is what a request's own program says of it.
@@ -137,21 +138,17 @@ func typed(text string) (person, program string) {
 	return text, strings.Join(added, "\n\n")
 }
 
-// followUp matches how a correction opens in English, and a message that only tells the agent to go on.
-var followUp = regexp.MustCompile(`(?i)^(?:\[request interrupted|(?:no|nope|not|don['’]?t|do not|never|stop|wait|wrong|actually|instead|but|still|undo|revert|why did|i said|i told|i meant|i asked|` +
-	`(?:that|this|it)(?:['’]s| is| was) (?:not|wrong|still|incorrect)|(?:that|this|it) (?:still|did ?n|does ?n|fail|broke)\S*|you (?:should|forgot|missed|broke|did ?n)\S*)\b|` +
-	`(?:(?:yes|y|ok|okay|sure|please|thanks|thank you|continue|go on|go ahead|proceed|do it|try again)\W*)+$)`)
-
 // opensTask reports whether the messages that follow the agent's last turn are a new request. They are not
 // if the user speaks in the middle of the work, answers a question or corrects the agent.
 func opensTask(before, messages []agent.Message) (request string, ok bool) {
-	if n := len(before); n > 0 && strings.HasSuffix(strings.TrimSpace(before[n-1].Text), "?") {
-		return "", false
+	last := ""
+	if len(before) > 0 {
+		last = before[len(before)-1].Text
 	}
 	for _, m := range messages {
 		switch m.Role {
 		case agent.RoleUser:
-			return m.Text, !followUp.MatchString(agent.Clip(m.Text, 400))
+			return m.Text, !strings.HasPrefix(m.Text, "[Request interrupted") && !wire.FollowsUp(m.Text) && !wire.Answers(m.Text, last)
 		case agent.RoleAssistant, agent.RoleTool:
 			return "", false
 		}

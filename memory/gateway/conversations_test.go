@@ -193,7 +193,7 @@ func TestEachRequestToACodingAgentIsATask(t *testing.T) {
 func TestWhatOpensATask(t *testing.T) {
 	for text, want := range map[string]bool{
 		"No, use make.": false, "That's wrong": false, "don't touch main": false, "It still fails": false, "yes, go ahead": false, "[Request interrupted by user]\nUse pnpm": false,
-		"Now add tests": true, "Notify the team": true, "OK, now write the docs": true, "Ajoute des tests": true,
+		"Now add tests": true, "Notify the team": true, "OK, now write the docs": true, "Ajoute des tests": true, "Nein, nimm make": false,
 	} {
 		if _, got := opensTask(nil, []agent.Message{agent.User(text)}); got != want {
 			t.Errorf("%q: %v", text, got)

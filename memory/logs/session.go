@@ -3,12 +3,12 @@ package logs
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
 
 const (
@@ -126,16 +126,8 @@ func (s *session) interrupt(it item) {
 	}
 }
 
-// followUp matches how people begin a reply to an agent's work, and words anywhere that find fault with it.
-var followUp = regexp.MustCompile(`(?i)^\W*(?:(?:no|nope|not|don['’]?t|do not|never|always|stop|wait|but|actually|instead|oops|sorry|hmm+|wrong|undo|revert|again|still|yes|yep|yeah|` +
-	`why did|why are|you|that|that['’]s|it|it['’]s|this is|this does|i (?:said|meant|asked|told)|we (?:use|don['’]t|do not|never|always)|use|try|keep|continue|go on|go ahead|` +
-	`nein|nicht|doch|aber|falsch|ja|non|pas|mais|plutôt|oui|pero|sí|não|mas|sim|нет|не|но|да|नहीं|गलत)(?:[^\pL\pM]|$)|不|别|別|错|錯|还是|但是|继续|いいえ|いや|違|ちが|そうじゃ|だめ|아니|그게|ไม่|ผิด)|` +
-	`\b(?:you (?:forgot|missed|broke|didn['’]t|did not|should(?:n['’]t| not)? have)|i (?:said|meant|told you|asked for)|not what i|that['’]s (?:wrong|not)|` +
-	`still (?:fail|broken|does|not|wrong|get)\w*|(?:did|does)n['’]t work|same error|instead[.!]*$)`)
-
 // continues reports whether a prompt belongs to the current task.
 func (s *session) continues(text string, at time.Time) bool {
-	const shortAnswer, aWordOrTwo = 60, 10
 	var last agent.Message
 	for _, last = range slices.Backward(s.messages) {
 		if last.CallID != noteID {
@@ -144,13 +136,12 @@ func (s *session) continues(text string, at time.Time) bool {
 	}
 	working := last.Role != agent.RoleAssistant || len(last.Calls) > 0 || s.interrupted
 	switch {
-	case followUp.MatchString(text[:min(len(text), 300)]):
+	case wire.FollowsUp(text):
 		return true
 	case at.Sub(s.active) > pause && !s.active.IsZero():
 		return false
 	}
-	asked := strings.HasSuffix(strings.TrimSpace(last.Text), "?") || strings.HasSuffix(strings.TrimSpace(last.Text), "？")
-	return working || len(text) <= aWordOrTwo || asked && len(text) <= shortAnswer
+	return working || wire.Answers(text, last.Text)
 }
 
 // finishTask makes a record of the current task, if there is one.
