@@ -36,17 +36,26 @@ type Index struct {
 
 // New indexes texts by their [Words]. It does not stem, so that methods choose for ASCII text what they
 // always have: their choice is part of a prompt, and recorded runs must replay.
-func New(texts []string, kind IDF) *Index { return build(texts, kind, Words) }
+func New(texts []string, kind IDF) *Index {
+	return build(texts, kind, Words, func(word string) string { return word })
+}
 
-func build(texts []string, kind IDF, split func(string) []string) *Index {
+// build indexes each word under its stem, which it asks for once.
+func build(texts []string, kind IDF, split func(string) []string, stem func(string) string) *Index {
 	x := &Index{size: len(texts), words: map[string]int{}}
 	lengths, total := make([]float64, len(texts)), 0.0
+	met := map[string]int{}
 	for i, text := range texts {
 		for _, word := range split(text) {
-			w, ok := x.words[word]
+			w, ok := met[word]
 			if !ok {
-				w = len(x.postings)
-				x.words[strings.Clone(word)], x.postings = w, append(x.postings, nil)
+				word = strings.Clone(word)
+				term := stem(word)
+				if w, ok = x.words[term]; !ok {
+					w = len(x.postings)
+					x.words[term], x.postings = w, append(x.postings, nil)
+				}
+				met[word] = w
 			}
 			if list := x.postings[w]; len(list) > 0 && list[len(list)-1].text == int32(i) {
 				list[len(list)-1].weight++

@@ -11,9 +11,13 @@ import (
 func CopyKey(text string) string {
 	var key strings.Builder
 	text = normalise(text)
+	key.Grow(len(text) + 1)
 	end := 0
 	signs := func(upTo int) {
 		gap := text[end:upTo]
+		if gap == " " {
+			return
+		}
 		for i, r := range gap {
 			// A full stop, a comma or an exclamation mark is punctuation only at the end of a word.
 			closes := strings.ContainsRune(".,;:!", r) && (i > 0 || end > 0) && strings.TrimLeft(firstField(text[end+i:]), ".,;:!\"')*`") == ""

@@ -59,7 +59,6 @@ func Parse(text string) Query {
 func Prose(text string) Query { return queryOf(text, true) }
 
 func queryOf(text string, identifiers bool) Query {
-	var a Analyzer
 	q := Query{Exact: true}
 	text = fold(text)
 	eachGroup(text, func(group []run) {
@@ -71,7 +70,7 @@ func queryOf(text string, identifiers bool) Query {
 			if q.Exact = false; r.unspaced {
 				q.Terms = appendPairs(q.Terms, characters(text[r.start:r.end]))
 			} else {
-				q.Terms = append(q.Terms, a.stem(text[r.start:r.end]))
+				q.Terms = append(q.Terms, stem(text[r.start:r.end]))
 			}
 		}
 	})
@@ -102,7 +101,7 @@ type Search struct {
 
 // NewSearch indexes texts, and keeps them.
 func NewSearch(texts []string) *Search {
-	return &Search{build(texts, Positive, new(Analyzer).Terms), texts}
+	return &Search{build(texts, Positive, new(Analyzer).unstemmed, stem), texts}
 }
 
 // Scores returns a score for every text, which is positive for those that match q.

@@ -122,9 +122,19 @@ type Analyzer struct {
 }
 
 // Terms returns all by which text can be found: the stems of its [Words], also without their accents, its
-// identifiers, and the single characters of unspaced scripts. The next call overwrites the result.
+// identifiers, and the single characters of unspaced scripts. The next call overwrites the result, but
+// its strings may be kept, and share no memory with text.
 func (a *Analyzer) Terms(text string) []string {
+	terms := a.unstemmed(text)
+	for i, term := range terms {
+		terms[i] = a.stem(term)
+	}
+	return terms
+}
+
+func (a *Analyzer) unstemmed(text string) []string {
 	text, a.terms = fold(text), a.terms[:0]
+	plain := isASCII(text)
 	eachGroup(text, func(group []run) {
 		for _, r := range group {
 			word := text[r.start:r.end]
@@ -135,9 +145,8 @@ func (a *Analyzer) Terms(text string) []string {
 				}
 				continue
 			}
-			a.terms = append(a.terms, a.stem(word))
-			if plain := withoutAccents(word); plain != word {
-				a.terms = append(a.terms, a.stem(plain))
+			if a.terms = append(a.terms, word); !plain && withoutAccents(word) != word {
+				a.terms = append(a.terms, withoutAccents(word))
 			}
 		}
 		// An identifier is also found inside a longer one.
@@ -182,13 +191,21 @@ func identifier(text string, group []run) string {
 	return whole
 }
 
-// stem stems English and Russian, which their letters tell apart. Other words stay as they are.
 func (a *Analyzer) stem(word string) string {
-	stem, known := a.stems[word]
-	if known {
-		return stem
+	known, ok := a.stems[word]
+	if !ok {
+		if a.stems == nil {
+			a.stems = map[string]string{}
+		}
+		word = strings.Clone(word)
+		known = stem(word)
+		a.stems[word] = known
 	}
-	word = strings.Clone(word)
+	return known
+}
+
+// stem stems English and Russian, which their letters tell apart. Other words stay as they are.
+func stem(word string) string {
 	env := snowballstem.NewEnv(word)
 	switch {
 	case len(word) > 64:
@@ -197,10 +214,6 @@ func (a *Analyzer) stem(word string) string {
 	case !strings.ContainsFunc(word, func(r rune) bool { return !unicode.Is(unicode.Cyrillic, r) }):
 		russian.Stem(env)
 	}
-	if a.stems == nil {
-		a.stems = map[string]string{}
-	}
-	a.stems[word] = env.Current()
 	return env.Current()
 }
 

@@ -34,6 +34,7 @@ const mostSupported = 32
 type Index struct {
 	entries      []Entry // by number
 	postings     map[string][]posting
+	analyzer     bm25.Analyzer
 	texts, words int
 	sketches     []sketch // by number
 	unembedded   map[int]bool
@@ -47,7 +48,6 @@ func (x *Index) Put(entries ...Entry) {
 		x.postings, x.unembedded = map[string][]posting{}, map[int]bool{}
 	}
 	weakened := false
-	var analyzer bm25.Analyzer
 	for _, e := range entries {
 		for len(x.entries) <= e.Number {
 			x.entries, x.sketches = append(x.entries, Entry{}), append(x.sketches, sketch{})
@@ -56,8 +56,8 @@ func (x *Index) Put(entries ...Entry) {
 		e.copyKey = maphash.String(copySeed, bm25.CopyKey(e.Text))
 		x.entries[e.Number], x.sketches[e.Number] = e, e.Vector.sketch()
 		if old.Text != e.Text {
-			x.unlist(&analyzer, e.Number, old.Text)
-			x.list(&analyzer, e.Number, e.Text)
+			x.unlist(e.Number, old.Text)
+			x.list(e.Number, e.Text)
 		}
 		if delete(x.unembedded, e.Number); e.Text != "" && e.Vector == nil {
 			x.unembedded[e.Number] = true

@@ -3,7 +3,6 @@ package index
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/agentrt-go/agentrt/internal/bm25"
 )
@@ -24,11 +23,11 @@ func find(list []posting, number int) (int, bool) {
 	return slices.BinarySearchFunc(list, int32(number), func(p posting, n int32) int { return int(p.number - n) })
 }
 
-func (x *Index) list(a *bm25.Analyzer, number int, text string) {
+func (x *Index) list(number int, text string) {
 	if text == "" {
 		return
 	}
-	words := a.Terms(text)
+	words := x.analyzer.Terms(text)
 	x.texts, x.words = x.texts+1, x.words+len(words)
 	for _, word := range words {
 		list := x.postings[word]
@@ -39,23 +38,24 @@ func (x *Index) list(a *bm25.Analyzer, number int, text string) {
 		if found {
 			list[at].count++
 		} else {
-			x.postings[strings.Clone(word)] = slices.Insert(list, at, posting{int32(number), 1, uint16(min(len(words), math.MaxUint16))})
+			x.postings[word] = slices.Insert(list, at, posting{int32(number), 1, uint16(min(len(words), math.MaxUint16))})
 		}
 	}
 }
 
-func (x *Index) unlist(a *bm25.Analyzer, number int, text string) {
+func (x *Index) unlist(number int, text string) {
 	if text == "" {
 		return
 	}
-	words := a.Terms(text)
+	words := x.analyzer.Terms(text)
+	x.analyzer = bm25.Analyzer{} // so that it keeps no word of a lesson that was erased
 	x.texts, x.words = x.texts-1, x.words-len(words)
 	for _, word := range words {
 		list := x.postings[word]
 		if at, found := find(list, number); found && len(list) == 1 {
 			delete(x.postings, word)
 		} else if found {
-			x.postings[strings.Clone(word)] = slices.Delete(list, at, at+1)
+			x.postings[word] = slices.Delete(list, at, at+1)
 		}
 	}
 }
