@@ -61,6 +61,9 @@ func TestAnAgentWithOnlyMCPLearns(t *testing.T) {
 		t.Error(text)
 	}
 	saying(t, 0, "memory export team.db --subject ann --out AGENTS.md", "holds whole transcripts")
+	if out := saying(t, 0, "memory export team.db --subject ann --out AGENTS.md --lessons-only", "Wrote 1 lessons"); strings.Contains(out, "transcripts") {
+		t.Error(out)
+	}
 	saying(t, 0, "memory show team.db step-0001 --json", "model-labelled", `"ann"`)
 	if got := serving(t, "team.db --read-only")("memory_record", episode); !strings.Contains(got, "unknown tool") {
 		t.Error(got)

@@ -169,6 +169,8 @@ func TestMemoryPages(t *testing.T) {
 	get(t, h, wiki+"?q=Crockery", "1 result", "Look on counters first")
 	get(t, h, wiki+"?q=knife", "1 result", "/episode/step-0000#turn-2", "you see a mug 1 and a knife 2")
 	get(t, h, wiki+"?q=zebra", "0 results")
+	get(t, h, wiki+"?q=%22a+knife+2%22", "1 result", "you see a mug 1 and a knife 2")
+	get(t, h, wiki+"?q=%22knife+mug%22+mug-2", "0 results")
 }
 
 func TestLiveRun(t *testing.T) {
