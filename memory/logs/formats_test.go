@@ -100,7 +100,7 @@ func TestALabelThatCannotBeReadIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"id,success,note\n1,true,\"Hello\" was all\n2,false,x\n3,false,y\n": "line 2: a quote", "Title\nid,note,success\n1,\"open,true\n2,x,false\n": "line 3: a quote",
 		"id,success\n1,true\n2\n": "line 3: it is too short", "id,score\na,1\nb,4\n": "line 3: the outcome \"4\" is on a scale", "id,success\nCaf\xe9,true": "line 2: it is not UTF-8",
-		`{"id": 1, "success": true}` + "\n" + `{"id": 2, "sucess": false}`: `line 2: it has an id but no "success"`, `[{"idd": 1, "success": true}]`: `item 1: it has an outcome but no "id"`,
+		`{"id": 1, "success": true}` + "\n" + `{"id": 2, "succes_": false}`: `line 2: it has an id but no "success"`, `[{"idd": 1, "success": true}]`: `item 1: it has an outcome but no "id"`,
 		`[{"id": 1, "success": true}, 7]`: "item 2",
 	} {
 		if _, err := ReadLabels(filepath.Join(folder(t, map[string]string{"l": text}), "l")); err == nil || !strings.Contains(err.Error(), want) {

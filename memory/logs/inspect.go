@@ -49,7 +49,7 @@ func (f *Found) inspectArchive(s source) error {
 		}
 		return parse(data)
 	}
-	task, err := "", error(errNoSamples)
+	task, err := "", errNoSamples
 	for _, file := range archive.File {
 		if file.Name == "_journal/start.json" || file.Name == "header.json" {
 			header, _ := read(file) // the samples can do without it

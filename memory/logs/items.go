@@ -152,8 +152,11 @@ func (s source) invalid(err error, d decoder, exact bool) error {
 		return errors.New("it is not valid JSON: it ends in the middle of a value")
 	}
 	line, text, buffer := 1, io.LimitReader(s.text(), offset), make([]byte, 64<<10)
-	for n, failure := 0, error(nil); failure == nil; line += bytes.Count(buffer[:n], []byte("\n")) {
-		n, failure = text.Read(buffer)
+	for {
+		n, failure := text.Read(buffer)
+		if line += bytes.Count(buffer[:n], []byte("\n")); failure != nil {
+			break
+		}
 	}
 	if !exact {
 		return fmt.Errorf("it is not valid JSON: at or after line %d: %w", line, err)

@@ -119,7 +119,7 @@ func (x *Index) Search(q Query) []int {
 	}
 	parsed := parse(q.Text)
 	ranking := x.byWords(q, parsed.Terms)
-	if q.Vector != nil && !(q.Typed && parsed.Exact) {
+	if q.Vector != nil && (!q.Typed || !parsed.Exact) {
 		fused := map[int]float32{}
 		for _, list := range [][]int{ranking, x.byMeaning(q)} {
 			for rank, n := range list {
