@@ -25,7 +25,7 @@ func offline(t *testing.T) bool {
 	}
 	self, _ := os.Executable() // if it fails, so does starting the process
 	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "bwrap"), "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/",
-		self, "-test.v", "-test.run", "^"+t.Name()+"$/"+os.Getenv("CLIENT"))
+		self, "-test.v", "-test.run", "^"+t.Name()+"$/("+os.Getenv("CLIENT")+")")
 	cmd.Env = append(os.Environ(), inside+"=1")
 	out, err := cmd.CombinedOutput()
 	if t.Logf("%s", out); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+"/") {

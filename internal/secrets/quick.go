@@ -1,7 +1,10 @@
 package secrets
 
 import (
+	"bytes"
 	"regexp"
+	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -32,41 +35,106 @@ func (t *trigrams) mayHold(word string) bool {
 }
 
 // namePrefix opens the rules that know a secret by the name before it. It keeps fifty attempts alive at
-// every letter of a text, so it is matched by hand, backwards from where the rest of a rule matches.
+// every letter of a text. So the rest of such a rule is tried only where one of its names stands, and the
+// prefix is matched by hand, backwards from there.
 const (
 	namePrefix    = `(?i)[\w.-]{0,50}?`
 	longestPrefix = 50
 )
 
-// withoutPrefix returns nil if a rule does not open with namePrefix.
-func withoutPrefix(rule *regexp.Regexp) *regexp.Regexp {
-	if rest, ok := strings.CutPrefix(rule.String(), namePrefix+"(?:"); ok {
-		return regexp.MustCompile("(?i)(?:" + rest)
+// A rest is a rule without namePrefix. Every match of it opens with one of names, in some case.
+type rest struct {
+	anchored *regexp.Regexp
+	names    []string
+}
+
+// restOf returns nil if a rule has no such form.
+func restOf(rule *regexp.Regexp) *rest {
+	pattern, ok := strings.CutPrefix(rule.String(), namePrefix+"(?:")
+	parsed, err := syntax.Parse("(?i)(?:"+pattern, syntax.Perl)
+	if !ok || err != nil || parsed.Op != syntax.OpConcat {
+		return nil
+	}
+	if names := openings(parsed); !slices.Contains(names, "") {
+		return &rest{regexp.MustCompile(`\A(?i)(?:` + pattern), names}
 	}
 	return nil
 }
 
-// findAll returns what rule's FindAllStringSubmatch does. rest is withoutPrefix of it.
-func findAll(rule, rest *regexp.Regexp, text string) (matches [][]string) {
-	// Regardless of case, \w also matches the Kelvin sign and the long s.
-	if rest == nil || strings.Contains(text, "\u212a") || strings.Contains(text, "\u017f") {
-		return rule.FindAllStringSubmatch(text, -1)
-	}
-	isName := func(c byte) bool {
-		return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '.' || c == '-'
-	}
-	end := 0
-	for _, at := range rest.FindAllStringSubmatchIndex(text, -1) {
-		for first := max(end, at[0]-longestPrefix); at[0] > first && isName(text[at[0]-1]); {
-			at[0]--
+// openings returns texts in lower case, one of which opens every match. "" stands for any.
+func openings(re *syntax.Regexp) (texts []string) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return []string{strings.ToLower(string(re.Rune))}
+	case syntax.OpCharClass:
+		for i := 0; i < len(re.Rune) && re.Rune[i] == re.Rune[i+1]; i += 2 {
+			texts = append(texts, strings.ToLower(string(re.Rune[i])))
 		}
-		groups := make([]string, len(at)/2)
-		for i := range groups {
-			if at[2*i] >= 0 {
-				groups[i] = text[at[2*i]:at[2*i+1]]
+		if 2*len(texts) == len(re.Rune) {
+			return slices.Compact(texts)
+		}
+	case syntax.OpAlternate:
+		for _, sub := range re.Sub {
+			texts = append(texts, openings(sub)...)
+		}
+		return texts
+	case syntax.OpConcat:
+		if op := re.Sub[0].Op; op != syntax.OpLiteral && op != syntax.OpCharClass {
+			return openings(re.Sub[0])
+		}
+		for _, first := range openings(re.Sub[0]) {
+			for _, second := range openings(re.Sub[1]) {
+				if first == "" {
+					second = ""
+				}
+				texts = append(texts, first+second)
 			}
 		}
-		matches, end = append(matches, groups), at[1]
+		return texts
+	}
+	return []string{""}
+}
+
+// findAll returns what rule's FindAllStringSubmatch does. r is restOf it.
+func findAll(rule *regexp.Regexp, r *rest, text string) (matches [][]string) {
+	// Regardless of case, the Kelvin sign is a k and the long s an s.
+	if r == nil || strings.Contains(text, "\u212a") || strings.Contains(text, "\u017f") {
+		return rule.FindAllStringSubmatch(text, -1)
+	}
+	lower := []byte(text) // of the same length, which strings.ToLower does not promise
+	for i, c := range lower {
+		if c >= 'A' && c <= 'Z' {
+			lower[i] += 'a' - 'A'
+		}
+	}
+	var starts []int
+	for _, name := range r.names {
+		for from := 0; ; from++ {
+			n := bytes.Index(lower[from:], []byte(name))
+			if n < 0 {
+				break
+			}
+			from += n
+			starts = append(starts, from)
+		}
+	}
+	slices.Sort(starts)
+	isName := func(c byte) bool {
+		return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '.' || c == '-'
+	}
+	end := 0
+	for _, start := range slices.Compact(starts) {
+		if start < end {
+			continue
+		}
+		if groups := r.anchored.FindStringSubmatch(text[start:]); groups != nil {
+			first := max(end, start-longestPrefix)
+			for end = start + len(groups[0]); start > first && isName(lower[start-1]); {
+				start--
+			}
+			groups[0] = text[start:end]
+			matches = append(matches, groups)
+		}
 	}
 	return matches
 }

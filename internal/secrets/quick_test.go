@@ -11,12 +11,13 @@ func TestTheShortcutsChangeNoResult(t *testing.T) {
 	r, seeded, matched := load(t), rand.New(rand.NewPCG(1, 2)), 0
 	for id, rest := range r.rests {
 		rule := r.config.Rules[id]
-		for range 20 {
-			pieces := append([]string{" = ", `: "`, `"`, "\n", "_", "é", "\u212a", strings.Repeat("My.name-", 4), strings.Repeat("a1b2c3d4", 1+seeded.IntN(8)) + " "}, rule.Keywords...)
+		for range map[bool]int{true: 1000, false: 20}[id == "generic-api-key"] {
+			pieces := append([]string{" = ", `: "`, `"`, "\n", "_", "é", "İ", strings.Repeat("My.name-", 4), strings.Repeat("a1b2c3d4", 1+seeded.IntN(8)) + " "}, rule.Keywords...)
 			text := ""
 			for range 12 {
 				if text += pieces[seeded.IntN(len(pieces))]; seeded.IntN(3) == 0 {
-					text += rule.Keywords[0] + "=" + pieces[8]
+					name := rule.Keywords[seeded.IntN(len(rule.Keywords))]
+					text += []string{name, strings.ToUpper(name)}[seeded.IntN(2)] + "=" + pieces[8]
 				}
 			}
 			var seen trigrams
@@ -28,7 +29,7 @@ func TestTheShortcutsChangeNoResult(t *testing.T) {
 			matched += len(want)
 		}
 	}
-	if matched < 200 {
+	if matched < 200 || r.rests["generic-api-key"] == nil {
 		t.Errorf("only %d matches were compared", matched)
 	}
 }

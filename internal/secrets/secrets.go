@@ -54,7 +54,7 @@ type Rules struct {
 	config config.Config
 	// ordered holds the rules that have a pattern, and rests those patterns less their prefix, by id.
 	ordered []config.Rule
-	rests   map[string]*regexp.Regexp
+	rests   map[string]*rest
 }
 
 // Load compiles the rules.
@@ -64,11 +64,11 @@ func Load() (*Rules, error) {
 		return nil, fmt.Errorf("the rules for secrets: %w", err)
 	}
 	compiled, err := raw.Translate()
-	r := &Rules{config: compiled, rests: map[string]*regexp.Regexp{}}
+	r := &Rules{config: compiled, rests: map[string]*rest{}}
 	for _, id := range compiled.OrderedRules {
 		if rule := compiled.Rules[id]; rule.Regex != nil {
 			r.ordered = append(r.ordered, rule)
-			if rest := withoutPrefix(rule.Regex); rest != nil {
+			if rest := restOf(rule.Regex); rest != nil {
 				r.rests[id] = rest
 			}
 		}

@@ -22,6 +22,8 @@ var bufferPool = sync.Pool{New: func() any { return new([8 << 10]byte) }}
 func (buffers) Get() []byte  { return bufferPool.Get().(*[8 << 10]byte)[:] }
 func (buffers) Put(b []byte) { bufferPool.Put((*[8 << 10]byte)(b)) }
 
+var readPool = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
 var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "a body may hold at most %d MiB: shorten the conversation, or send its files by id", maxBody>>20)
 
 // A reservation is the memory that one request's body takes of maxBuffered.
@@ -39,10 +41,10 @@ func (r *reservation) read(body io.Reader, length int64) (string, error) {
 	}
 	var text strings.Builder
 	text.Grow(int(min(max(length, 0), 1<<20))) // a longer one must first arrive
-	buffer := buffers{}.Get()
-	defer buffers{}.Put(buffer)
+	buffer := readPool.Get().(*[64 << 10]byte)
+	defer readPool.Put(buffer)
 	for {
-		n, err := body.Read(buffer)
+		n, err := body.Read(buffer[:])
 		text.Write(buffer[:n])
 		r.size += int64(n)
 		switch total := r.total.Add(int64(n)); {

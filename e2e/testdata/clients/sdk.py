@@ -33,7 +33,8 @@ def openai_responses():
     from openai import OpenAI
 
     client = OpenAI()
-    common = {"model": "m", "instructions": "Be brief.", "tools": [{"type": "function", "name": "run", "parameters": SCHEMA}]}
+    tools = [{"type": "function", "name": "run", "parameters": SCHEMA}]
+    common = {"model": "m", "instructions": "Be brief.", "tools": tools}
     with client.responses.stream(input=task, **common) as stream:
         reply = stream.get_final_response()
     while reply.output[0].type == "function_call":
@@ -46,7 +47,8 @@ def anthropic():
     from anthropic import Anthropic
 
     client, messages = Anthropic(), [{"role": "user", "content": task}]
-    common = {"model": "m", "max_tokens": 100, "system": "Be brief.", "tools": [{"name": "run", "input_schema": SCHEMA}]}
+    tools = [{"name": "run", "input_schema": SCHEMA}]
+    common = {"model": "m", "max_tokens": 100, "system": "Be brief.", "tools": tools}
     for streamed in itertools.cycle([True, False]):
         if streamed:
             with client.messages.stream(messages=messages, **common) as stream:
