@@ -37,10 +37,10 @@ func oddRequest(random *rand.Rand, api stream.API) string {
 	}
 	var messages []string
 	members := []string{`"model":"m"`, `"x_unknown":{"n":1.50e+3,"big":12345678901234567890,"system":[null]}`}
-	switch {
-	case api == stream.Messages:
+	switch api {
+	case stream.Messages:
 		members = append(members, pick(`"system"`+space()+":"+content(), `"syst\u0065m":`+text(), `"system":null`, `"system":[`+space()+"]", `"top_k":1`))
-	case api == stream.Responses:
+	case stream.Responses:
 		members = append(members, pick(`"instructions":`+space()+text(), `"instructions":null`, `"top_p":1`))
 		fallthrough
 	default:

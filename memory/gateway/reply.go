@@ -55,7 +55,7 @@ func (t *tap) Read(p []byte) (int, error) {
 	if t.x == nil {
 		return n, err
 	}
-	over := false
+	var over bool
 	if t.events != nil && t.encoding == "" {
 		_, malformed := t.events.Write(p[:n])
 		over = malformed != nil || t.events.Done()
