@@ -28,6 +28,8 @@ type arm struct {
 	trials []int
 	given  *memory.Memory // if the user supplied one
 	build  *build         // otherwise, if it has a memory
+	// learner is set if it learns online. It then has no build, and starts from the given memory, if any.
+	learner *learning
 }
 
 // A build says how an arm's memory is made.
@@ -53,6 +55,7 @@ type recipe struct {
 	Prompts    map[string]string        `json:"prompts"`
 	Seed       int64                    `json:"seed"`
 	Revision   int                      `json:"revision,omitempty"`
+	NoSandbox  bool                     `json:"no_sandbox,omitempty"`
 }
 
 func (p *plan) addArms(ctx context.Context, comp *comparison) error {
@@ -111,6 +114,15 @@ func (p *plan) resolveArm(ctx context.Context, comp *comparison, config Arm) (a 
 	if a.Trials < 0 || a.Trials > maxTrials {
 		return nil, input.Errorf("arm %s: trials must be from 1 to %d", a.Label, maxTrials)
 	}
+	if a.TrainLimit < 0 {
+		return nil, input.Errorf("arm %s: train_limit cannot be negative", a.Label)
+	}
+	if p.rt.Workers != nil && !slices.ContainsFunc(p.rt.Methods, func(m memory.Method) bool { return m.Name == a.Method }) && a.Method != results.Baseline {
+		return nil, input.Errorf("%s is your own code, which workers do not run: run it here, with --concurrency", a.Method)
+	}
+	if comp.online != nil {
+		a.Published = nil // the papers' figures are for frozen memories
+	}
 	if a.MemoryTokens < 0 {
 		return nil, input.Errorf("arm %s: memory_tokens cannot be negative; 0 means no bound", a.Label)
 	}
@@ -140,13 +152,16 @@ func (p *plan) resolveMethod(ctx context.Context, comp *comparison, a *arm) (err
 	if _, ok := a.models[memory.RoleEmbed]; a.needs.Embeddings && !ok {
 		return fmt.Errorf("it needs an embedding model: give --embed-model")
 	}
+	if err := p.resolveLearner(comp, a); err != nil {
+		return err
+	}
 	switch {
 	case a.method.Advisor == nil && (a.Memory != "" || a.MemoryOf != "" || canonical(a.Build) != nil):
 		return fmt.Errorf("it uses no memory")
 	case a.method.Advisor == nil, a.MemoryOf != "":
 		return nil
 	case a.Memory != "":
-		if a.given, err = memory.Open(a.Memory); err == nil && len(a.given.Lessons) == 0 {
+		if a.given, err = memory.Open(a.Memory); err == nil && isEmpty(a.given) {
 			err = fmt.Errorf("the memory %s has no lessons", a.Memory)
 		}
 		if err == nil && a.given.Env != "" && a.given.Env != comp.info.Name {
@@ -156,6 +171,8 @@ func (p *plan) resolveMethod(ctx context.Context, comp *comparison, a *arm) (err
 			err = p.warnOfOtherOptions(ctx, comp, a.Memory, a.given)
 		}
 		return err
+	case a.learner != nil:
+		return nil
 	case a.method.Builder == nil:
 		return fmt.Errorf("it builds no memory of its own: give --memory")
 	case !clients.IsModel(a.models[memory.RoleAux].Name):
@@ -166,7 +183,7 @@ func (p *plan) resolveMethod(ctx context.Context, comp *comparison, a *arm) (err
 }
 
 func (p *plan) resolveBuild(ctx context.Context, comp *comparison, a *arm) (b *build, err error) {
-	b = &build{models: a.models, recipe: recipe{Revision: revision}}
+	b = &build{models: a.models, recipe: recipe{Revision: revision, NoSandbox: p.NoSandbox}}
 	if b.builder, b.recipe.Settings, err = configure(a.method.Builder, a.Build); err != nil {
 		return nil, err
 	}
@@ -176,9 +193,12 @@ func (p *plan) resolveBuild(ctx context.Context, comp *comparison, a *arm) (b *b
 	practicer, practises := comp.env.(envs.Practicer)
 	switch {
 	case !b.plan.Practice:
-		if b.training, err = comp.training(ctx); err == nil {
+		b.recipe.TrainLimit = cmp.Or(a.TrainLimit, comp.TrainLimit)
+		if b.training, err = comp.training(ctx, b.recipe.TrainLimit); err == nil {
 			b.plan, err = b.builder.Plan(len(b.training.tasks))
-			b.recipe.TrainLimit = comp.TrainLimit
+		}
+		if err == nil && a.TrainLimit > len(b.training.tasks) {
+			err = fmt.Errorf("train_limit is %d, and there are only %d training tasks", a.TrainLimit, len(b.training.tasks))
 		}
 	case comp.absent != nil:
 	case practises:
@@ -266,6 +286,14 @@ func (comp *comparison) treatment(a *arm) results.Treatment {
 	}
 	if a.given != nil {
 		t.GivenMemory = a.given.Digest
+	}
+	if a.learner != nil {
+		t.Build, t.BuildModels = a.learner.settings, settingsOf(a.models, nil)
+		if comp.online.Feedback == results.FeedbackNone {
+			maps.Copy(t.Prompts, promptDigests(comp, "judge", "import"))
+		}
+	}
+	if a.build == nil || a.given != nil {
 		return t
 	}
 	r := a.build.recipe

@@ -47,7 +47,7 @@ func (rt *Runtime) Study(ctx context.Context, e Experiment, work func(ctx contex
 		var training selection
 		if comp.env != nil {
 			var err error
-			if training, err = comp.training(ctx); err != nil && comp.TrainSuite != "" {
+			if training, err = comp.training(ctx, comp.TrainLimit); err != nil && comp.TrainSuite != "" {
 				return err
 			}
 		}
@@ -212,12 +212,14 @@ func (comp *comparison) memoryOf(a *arm, trial int, built map[string]*memory.Mem
 	return built[comp.memoryBuild(a, trial).name()]
 }
 
+func isEmpty(m *memory.Memory) bool { return len(m.Lessons) == 0 && m.State() == nil }
+
 // dropEmpty removes the arms whose memory has no lessons, and names them in its error. It also removes
 // their stored settings, so that the user can change them.
 func (s *session) dropEmpty(comp *comparison, built map[string]*memory.Memory) (err error) {
 	comp.arms = slices.DeleteFunc(comp.arms, func(a *arm) bool {
 		for _, trial := range a.trials {
-			if m := comp.memoryOf(a, trial, built); m != nil && len(m.Lessons) == 0 {
+			if m := comp.memoryOf(a, trial, built); m != nil && isEmpty(m) {
 				why := cmp.Or(strings.Join(m.Notes[:min(len(m.Notes), 3)], "; "), "the builder gave no reason")
 				err = errors.Join(err, fmt.Errorf("%s was not run, because its memory has no lessons (%s): %s", a.Label, m.Dir, why), s.forget(comp, a))
 				return true

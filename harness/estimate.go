@@ -216,7 +216,8 @@ func (p *plan) estimateArm(comp *comparison, a *arm) EstimateLine {
 			}
 		}
 	}
-	line := p.price(comp, a.models, func(t *tally, _ func(memory.Range) int) {
+	line := p.price(comp, a.models, func(t *tally, pick func(memory.Range) int) {
+		t.single(memory.RoleAux, comp.learningCalls(a, n, pick))
 		advice := 0
 		if a.method.Advisor != nil {
 			advice = min(t.advice, cmp.Or(a.MemoryTokens, t.advice))

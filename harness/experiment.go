@@ -41,6 +41,9 @@ type Runtime struct {
 	Envs []envs.Kind
 	// Methods are the available methods, in addition to no-memory, which is always available.
 	Methods []memory.Method
+	// LoadMethod, if not nil, returns the method for a name that has a colon, such as python:FILE. It may be
+	// asked for the same one many times.
+	LoadMethod func(name string) (memory.Method, error)
 	// Backend runs the agent's shell. With none, the agent has only the env's tools.
 	Backend sandbox.Backend
 	// Connect returns a model's client, without calling it.
@@ -92,6 +95,9 @@ type Experiment struct {
 	Retry retry.Config
 	// Replay, if not nil, is a run folder from which every model reply is taken.
 	Replay fs.FS
+	// NoSandbox leaves the runtime's Backend unused, so that agents have only the env's and the advisor's tools.
+	// Results and journaled work are marked with it.
+	NoSandbox bool
 
 	Comparisons []Comparison
 }
@@ -120,6 +126,13 @@ type Comparison struct {
 	Trial          *int `json:"trial,omitempty"`
 	MemoryPerTrial bool `json:"memory_per_trial,omitempty"`
 
+	// Online has each arm start from no memory or a given one, and learn from each test task once it is graded.
+	// Each trial is one seeded order of the tasks. An arm learns after every OnlineBatch tasks; zero means 1.
+	// Feedback is [results.FeedbackGrade], which is the default, or [results.FeedbackNone].
+	Online      bool   `json:"online,omitempty"`
+	OnlineBatch int    `json:"online_batch,omitempty"`
+	Feedback    string `json:"feedback,omitempty"`
+
 	// Models are by role. "agent" is required; "aux" and "user" default to it, and all others to "aux".
 	Models  map[string]Model `json:"models,omitempty"`
 	Limits  results.Limits   `json:"limits,omitzero"`
@@ -143,6 +156,10 @@ type Arm struct {
 	MemoryOf string `json:"memory_of,omitempty"`
 	// MemoryTokens, when positive, bounds what the method puts in the prompt, as package memory/search does.
 	MemoryTokens int `json:"memory_tokens,omitempty"`
+	// TrainLimit, if not zero, replaces the comparison's.
+	TrainLimit int `json:"train_limit,omitempty"`
+	// Sweep marks the arm as one point of a curve, for reports. It sets nothing.
+	Sweep *results.Sweep `json:"sweep,omitempty"`
 
 	// Models replace the comparison's, by role. The simulated user and the grader cannot be replaced.
 	Models map[string]Model `json:"models,omitempty"`

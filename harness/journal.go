@@ -66,7 +66,10 @@ func (s *session) lab(comp *comparison, models map[string]clients.Model, trainin
 }
 
 func (j *journal) name(key string, input any, models map[string]results.Model) (string, error) {
-	// The sandbox is left out, so that a recording plays on either back end.
+	// Which sandbox is used is left out, so that a recording plays on either back end.
+	if j.s.NoSandbox {
+		input = []any{"no sandbox", input}
+	}
 	data, err := json.Marshal([]any{key, input, models, j.comp.info.Version, j.comp.source.Options, j.comp.limits(), promptDigests(j.comp, "episode", j.comp.info.Name)})
 	folder, rest, found := strings.Cut(key, "/")
 	if !found {
@@ -153,10 +156,12 @@ func (j *journal) do(ctx context.Context, key, name string, work func(context.Co
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return e, err
 	}
-	if err := j.s.local.enter(ctx); err != nil {
-		return e, err
+	if ctx.Value(holdsSlot{}) == nil {
+		if err := j.s.local.enter(ctx); err != nil {
+			return e, err
+		}
+		defer j.s.local.leave()
 	}
-	defer j.s.local.leave()
 	_, err = j.s.withRetries(ctx, name, func() error {
 		attempt, err := j.s.runner.Begin(name, nil)
 		if err != nil {
@@ -173,7 +178,11 @@ func (j *journal) do(ctx context.Context, key, name string, work func(context.Co
 		return runfolder.WriteJSON(file, e, "")
 	})
 	if err == nil && e.Usage != (agent.Usage{}) {
-		j.s.report(func(p *Progress) { p.Done, p.Finished = p.Done+1, key })
+		j.s.report(func(p *Progress) {
+			if p.Finished = key; j.comp.online == nil { // online, only test episodes are counted
+				p.Done++
+			}
+		})
 	}
 	return e, err
 }
@@ -193,8 +202,8 @@ func (j *journal) totals() (cost *float64, sources []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	total := ledger.NothingSpent()
-	for _, spend := range j.spent {
-		total = ledger.Plus(total, spend)
+	for _, name := range sortedKeys(j.spent) { // in order, so that the sum is rounded in the same way each time
+		total = ledger.Plus(total, j.spent[name])
 	}
 	return total.Cost, slices.Sorted(maps.Keys(j.sources))
 }

@@ -14,6 +14,9 @@ import (
 
 // Method returns the method with that name or alias, in any letter case.
 func (rt *Runtime) Method(name string) (memory.Method, error) {
+	if strings.Contains(name, ":") && rt.LoadMethod != nil && !slices.ContainsFunc(rt.Methods, func(m memory.Method) bool { return m.Name == name }) {
+		return rt.LoadMethod(strings.TrimSpace(name))
+	}
 	methods := append([]memory.Method{{Name: results.Baseline, Summary: "the agent alone"}}, rt.Methods...)
 	return find("method", name, methods, func(m memory.Method) (string, []string) { return m.Name, m.Aliases })
 }
@@ -56,6 +59,14 @@ func find[T any](what, name string, among []T, names func(T) (string, []string))
 
 // configure returns a copy of a builder or advisor with settings applied, and all of its settings.
 func configure[T any](defaults T, settings json.RawMessage) (configured T, resolved json.RawMessage, err error) {
+	if own, ok := any(defaults).(memory.Configurable); ok {
+		changed, err := own.Configure(settings)
+		if err != nil {
+			return defaults, nil, err
+		}
+		resolved, err = json.Marshal(changed)
+		return changed.(T), resolved, err
+	}
 	value := reflect.Indirect(reflect.ValueOf(defaults))
 	if value.Kind() != reflect.Struct {
 		return defaults, nil, input.Settings(settings, &struct{}{})

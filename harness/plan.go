@@ -50,11 +50,16 @@ type comparison struct {
 	info   envs.Info
 	absent error // why env is nil
 	arms   []*arm
-	twins  [][]string // groups of task ids that share an answer
+	twins  [][]string      // groups of task ids that share an answer
+	online *results.Online // nil if memories are frozen
 }
 
 // plan resolves an experiment. The caller closes the plan, even on an error.
 func (rt *Runtime) plan(ctx context.Context, e Experiment, why purpose) (*plan, error) {
+	if e.NoSandbox {
+		without := *rt
+		without.Backend, rt = nil, &without
+	}
 	if rt.Workers != nil && e.Replay == nil {
 		e.Concurrency = cmp.Or(e.Concurrency, defaultDispatches)
 	}
@@ -64,7 +69,12 @@ func (rt *Runtime) plan(ctx context.Context, e Experiment, why purpose) (*plan, 
 		Connect: rt.connect(), Warn: rt.warn, Retry: e.Retry, Offline: why == toEstimate || e.Replay != nil, HasWorkers: rt.Workers != nil,
 		Capped: !math.IsInf(p.budget(), 1), BudgetChosen: e.Budget != nil,
 	})
+	if e.NoSandbox {
+		p.sandbox.Backend = "none"
+	}
 	switch {
+	case e.NoSandbox && rt.Workers != nil:
+		return p, input.Errorf("workers play episodes in their own sandboxes, so --sandbox none cannot use them")
 	case len(e.Comparisons) == 0:
 		return p, input.Errorf("the experiment has no comparison")
 	case e.Concurrency < 0 || e.Concurrency > 10000:
@@ -148,6 +158,9 @@ func (p *plan) addComparison(ctx context.Context, c Comparison) error {
 		if err := p.loadForSuite(ctx, &comp, s.suite.Name); err != nil {
 			return err
 		}
+		if err := p.resolveOnline(&comp); err != nil {
+			return err
+		}
 		if err := p.addArms(ctx, &comp); err != nil {
 			return err
 		}
@@ -222,20 +235,20 @@ func placeholders(prefix string, size, limit int) []envs.Task {
 }
 
 // training returns the suite to build from, and the tasks sampled from it.
-func (comp *comparison) training(ctx context.Context) (selection, error) {
+func (comp *comparison) training(ctx context.Context, limit int) (selection, error) {
 	name := cmp.Or(comp.TrainSuite, comp.suite.Train, comp.info.Train)
 	if name == "" {
 		return selection{}, input.Errorf("%s has no training tasks: give --train-suite or --memory, or use a method that sets its own tasks, such as daedalus", comp.info.Name)
 	}
 	if comp.absent != nil {
 		suite, err := findSuite(comp.info, name)
-		return selection{suite, placeholders("train", suite.Size, comp.TrainLimit)}, err
+		return selection{suite, placeholders("train", suite.Size, limit)}, err
 	}
 	s, err := listSuite(ctx, comp.env, name)
 	if err != nil {
 		return s, fmt.Errorf("the suite to build from (--train-suite): %w", err)
 	}
-	s.tasks = envs.Sample(s.tasks, comp.TrainLimit, comp.Seed)
+	s.tasks = envs.Sample(s.tasks, limit, comp.Seed)
 	return s, nil
 }
 
@@ -258,7 +271,7 @@ func (comp *comparison) allTasks() []envs.Task {
 func (p *plan) conditions(comp *comparison, models map[string]clients.Model) results.Conditions {
 	c := results.Conditions{
 		EnvVersion: comp.info.Version, EnvOptions: comp.source.Options, Limits: comp.limits(), Seed: comp.Seed, Replay: p.Replay != nil,
-		Sandbox: p.sandbox.Backend, Image: p.sandbox.Image, Revision: revision,
+		Sandbox: p.sandbox.Backend, Image: p.sandbox.Image, Revision: revision, Online: comp.online,
 		Models:  map[string]results.Model{memory.RoleAgent: models[memory.RoleAgent].Model},
 		Prompts: promptDigests(comp, "episode", comp.info.Name),
 	}

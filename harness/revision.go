@@ -61,7 +61,7 @@ func (s *session) finishedEarlier() (bool, error) {
 	var begun string
 	var unfinished bool
 	for _, comp := range s.comparisons {
-		stored, err := s.folder.Trials(comp.info.Name, comp.suite.Name)
+		stored, err := s.folder.Trials(comp.suiteDir())
 		if err != nil {
 			return false, err
 		}

@@ -93,6 +93,17 @@ func (s *session) suiteDirs() (dirs []string) {
 
 func (s *session) runComparisons(ctx context.Context) (err error) {
 	for _, comp := range s.comparisons {
+		if comp.online != nil {
+			left, failure := s.testOnline(ctx, comp)
+			if failure != nil {
+				return failure
+			}
+			if left > 0 {
+				err = errors.Join(err, fmt.Errorf("%s %s: %d episodes are left in error, and an arm that learns waits at its first; "+
+					"repeat the command to try again any that the provider did not refuse", comp.info.Name, comp.suite.Name, left))
+			}
+			continue
+		}
 		memories, failure := s.buildAll(ctx, comp)
 		if failure != nil {
 			return failure
@@ -120,6 +131,18 @@ type activeTrial struct {
 	seen   map[string]bool
 	done   map[string]bool
 	log    *jsonl.Writer
+}
+
+// row returns a task's row, without its result.
+func (active *activeTrial) row(task envs.Task) results.Row {
+	row := results.Row{
+		Key: active.Key, Task: task.ID, Labels: task.Labels, EnvVersion: active.Conditions.EnvVersion, SeenInBuild: active.seen[task.ID],
+		Episode: "episodes/" + runfolder.FileName(task.ID) + runfolder.TranscriptExtension,
+	}
+	if active.memory != nil {
+		row.Memory = active.memory.Digest
+	}
+	return row
 }
 
 func (s *session) openTrial(comp *comparison, a *arm, trial int, m *memory.Memory) (active *activeTrial, err error) {
@@ -209,13 +232,7 @@ func (t *testRound) start(ctx context.Context, task envs.Task, trials []*activeT
 	rows := make([]results.Row, len(trials))
 	var unplayed []int
 	for i, active := range trials {
-		rows[i] = results.Row{
-			Key: active.Key, Task: task.ID, Labels: task.Labels, EnvVersion: active.Conditions.EnvVersion, SeenInBuild: active.seen[task.ID],
-			Episode: "episodes/" + runfolder.FileName(task.ID) + runfolder.TranscriptExtension,
-		}
-		if active.memory != nil {
-			rows[i].Memory = active.memory.Digest
-		}
+		rows[i] = active.row(task)
 		var done bool
 		if rows[i].Result, done = t.folder.Finished(t.job(active, task).Name); done {
 			t.report(func(p *Progress) { p.Done++ })

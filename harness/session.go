@@ -69,7 +69,7 @@ func (rt *Runtime) withSession(ctx context.Context, e Experiment, why purpose, w
 		return Summary{}, input.Errorf("cannot use the run folder %s: %w", p.Out, err)
 	}
 	s.runner = &runner.Runner{
-		Folder: p.folder, Backend: rt.Backend, Advisor: rt.advisor, Clients: p.clients, Account: s.ledger, Replay: p.Replay, Watch: rt.Watch, Instrument: rt.Instrument,
+		Folder: p.folder, Backend: p.rt.Backend, Advisor: rt.advisor, Clients: p.clients, Account: s.ledger, Replay: p.Replay, Watch: rt.Watch, Instrument: rt.Instrument,
 		Embeddings: &runner.EmbeddingCache{},
 	}
 	s.pool = newPool(p.Concurrency, s.ledger.Left)

@@ -21,11 +21,11 @@ import (
 // compared with the new ones before anything is written.
 
 func (comp *comparison) suiteDir() string {
-	return runfolder.SuiteDir(comp.info.Name, comp.suite.Name)
+	return runfolder.SuiteDir(comp.info.Name, comp.suite.Name, comp.online != nil)
 }
 
 func (comp *comparison) trialDir(a *arm, trial int) string {
-	return runfolder.TrialDir(comp.info.Name, comp.suite.Name, a.Label, trial)
+	return runfolder.TrialDir(comp.suiteDir(), a.Label, trial)
 }
 
 func (s *session) recipeFile(comp *comparison, a *arm) string {
@@ -76,14 +76,14 @@ func (s *session) describeTrial(comp *comparison, a *arm, trial int) results.Tri
 		Format: results.Format, Version: s.rt.Version, Dir: s.folder.Path(comp.trialDir(a, trial)),
 		Key:   results.Key{Env: comp.info.Name, Suite: comp.suite.Name, Model: a.models[memory.RoleAgent].Name, Method: a.Method, Arm: a.Label, Trial: trial},
 		Tasks: taskIDs(comp.tasks), SuiteSize: comp.suite.Size, Conditions: s.conditions(comp, a.models), Treatment: comp.treatment(a),
-		Sandbox: s.sandbox, Servers: servers(a.models), Floor: comp.suite.Floor, Published: a.Published, Licence: comp.kind.Licence,
+		Sandbox: s.sandbox, Servers: servers(a.models), Floor: comp.suite.Floor, Published: a.Published, Licence: comp.kind.Licence, Sweep: a.Sweep,
 	}
 }
 
 // checkStored checks a comparison against every trial that its suite already has in the folder. It returns
 // the trials that must be superseded, such as those whose memory is about to be extended.
 func (s *session) checkStored(comp *comparison) (superseded []results.Trial, err error) {
-	stored, err := s.folder.Trials(comp.info.Name, comp.suite.Name)
+	stored, err := s.folder.Trials(comp.suiteDir())
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +101,9 @@ func (s *session) checkStored(comp *comparison) (superseded []results.Trial, err
 		for _, a := range comp.arms {
 			now := s.describeTrial(comp, a, old.Trial)
 			if old.Arm != a.Label {
+				if changes := runfolder.Differences(results.Conditions{Online: old.Conditions.Online}, results.Conditions{Online: comp.online}); len(changes) > 0 {
+					return nil, s.folder.Mismatch("the comparison that "+a.Label+" would join", changes)
+				}
 				if changes := significant(runfolder.Differences(fixedRoles(old, now), fixedRoles(now, old))); len(changes) > 0 {
 					return nil, s.folder.Mismatch("the comparison that "+a.Label+" would join", changes)
 				}

@@ -27,7 +27,7 @@ func (p *plan) warnOfOtherOptions(ctx context.Context, comp *comparison, path st
 	if suite.Options == "" || comp.env == nil || m.Env != comp.info.Name || len(m.Sources) == 0 {
 		return nil
 	}
-	training, err := comp.training(ctx)
+	training, err := comp.training(ctx, comp.TrainLimit)
 	known := slices.Concat(training.tasks, comp.tasks)
 	if practicer, ok := comp.env.(envs.Practicer); ok && err == nil {
 		var worlds []envs.Task

@@ -37,6 +37,8 @@ const (
 //
 // Deprecated: only agentrt needs it. To run a worker, use temporal.Cluster.Work.
 func (rt *Runtime) Station(ctx context.Context, needs remote.Needs, packer *remote.Packer) (remote.Worker, error) {
+	own := *rt
+	own.LoadMethod, rt = nil, &own // a run must not be able to name a file for a worker to execute
 	return worker.New(ctx, worker.Config{
 		Version: rt.Version, Backend: rt.Backend, Method: rt.Method, Advisor: rt.advisor, Connect: rt.connect(), Warn: rt.warn, Watch: rt.Watch, Instrument: rt.Instrument,
 		Env: func(name string) (envs.Kind, error) {

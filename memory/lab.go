@@ -27,6 +27,8 @@ type Lab struct {
 	Turns, Steps int
 	// Embeddings says that a Kit's Models have an Embedder.
 	Embeddings bool
+	// Scratch is where to make temporary folders. Empty means the system's.
+	Scratch string
 	// Report, if not nil, shows the user a line that says how far the build has come.
 	Report func(status string)
 }

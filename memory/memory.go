@@ -31,6 +31,8 @@ type Memory struct {
 	episodes map[string]int // index in Episodes, by id
 	derived  *sync.Map
 	files    fs.FS // what the folder would hold, if it has none
+	// holdsTurns says that Episodes have their turns, as they do in a memory that is learning online.
+	holdsTurns bool
 }
 
 // Manifest is the content of memory.json.
@@ -79,6 +81,8 @@ type Episode struct {
 	Goal   string            `json:"goal"` // the task as the agent was told it; with a customer, see [GoalOf]
 
 	Success bool `json:"success"`
+	// Ungraded says that the grade is withheld, so that Success means nothing.
+	Ungraded bool `json:"ungraded,omitempty"`
 	// GradedBy is empty when an env's verifier decided Success, and otherwise says what did.
 	GradedBy string `json:"graded_by,omitempty"`
 	Steps    int    `json:"steps"`
@@ -97,8 +101,11 @@ type Episode struct {
 	Turns []Turn `json:"turns,omitempty"`
 }
 
-// Outcome is "success" or "failure".
+// Outcome is "success" or "failure", or "unknown" if the episode is Ungraded.
 func (e Episode) Outcome() string {
+	if e.Ungraded {
+		return "unknown"
+	}
 	if e.Success {
 		return "success"
 	}
@@ -144,7 +151,8 @@ func (m *Memory) Only(ids []string) *Memory {
 	return &view
 }
 
-// Draft returns a copy of m, turns included, that can be changed and saved as its child.
+// Draft returns a copy of m, turns included, that can be changed and saved as its child. It has no
+// State, which could still hold whatever is taken out of the copy.
 func (m *Memory) Draft() (*Draft, error) {
 	d := &Draft{Origin: m.Origin, Cost: m.Cost, Lessons: slices.Clone(m.Lessons), Episodes: slices.Clone(m.Episodes)}
 	d.Parent, d.Sources, d.Notes = m.Digest, slices.Clone(m.Sources), slices.Clone(m.Notes)

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -37,12 +38,21 @@ type Builder interface {
 	Build(ctx context.Context, lab *Lab) (*Draft, error)
 }
 
+// A Configurable is a Builder or an Advisor whose settings are not the fields of a struct. Marshalled to
+// JSON, it gives all of them.
+type Configurable interface {
+	// Configure returns a copy with a JSON object of settings applied, and refuses a setting that it lacks.
+	Configure(settings json.RawMessage) (any, error)
+}
+
 // A Plan is what is known of a build before it starts.
 type Plan struct {
 	// Name names the builder in folders and manifests.
 	Name string
 	// Practice says that it needs practice worlds, and no training tasks.
 	Practice bool
+	// OnlineOnly says that it is a [Learner] that builds no frozen memory.
+	OnlineOnly bool
 	// Episodes counts attempts by the agent, Sessions other conversations with tools, and Calls
 	// single requests.
 	Episodes, Sessions, Calls Range

@@ -135,8 +135,10 @@ func verify(dir string, sums map[string]string) error {
 
 // Turns reads an episode's raw log.
 func (m *Memory) Turns(episode string) ([]Turn, error) {
-	if _, ok := m.episodes[episode]; !ok {
+	if i, ok := m.episodes[episode]; !ok {
 		return nil, input.Errorf("the memory has no episode %.40q", episode)
+	} else if m.holdsTurns {
+		return slices.Clone(m.Episodes[i].Turns), nil
 	}
 	return readLines[Turn](m, logPath(episode))
 }

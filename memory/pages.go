@@ -152,7 +152,7 @@ func metadataPage(e Episode) []byte {
 		bullet(key, e.Labels[key])
 	}
 	bullet("instruction", e.Goal)
-	bullet("success", map[bool]string{true: "True", false: "False"}[e.Success])
+	bullet("success", map[string]string{"success": "True", "failure": "False"}[e.Outcome()])
 	bullet("graded_by", e.GradedBy)
 	bullet("steps", fmt.Sprint(e.Steps))
 	bullet("ended_by", e.EndedBy)

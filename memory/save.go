@@ -48,6 +48,8 @@ type Draft struct {
 	// Generated are tasks that the builder wrote. They hold success conditions, so they are no part
 	// of the memory: the harness stores them beside it, as a test set.
 	Generated []Generated
+	// State holds files that only the method itself reads, by slash-separated path. See [Memory.State].
+	State map[string][]byte
 }
 
 // A Generated task comes with the lesson that was learnt on it.
@@ -147,6 +149,12 @@ func (d *Draft) files() (map[string][]byte, error) {
 		return nil, err
 	}
 	files := pages(lessons, d.Episodes, index)
+	for name, data := range d.State {
+		if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, "\r\n") {
+			return nil, fmt.Errorf("%.80q cannot name a file of a memory's state", name)
+		}
+		files[stateFolder+"/"+name] = data
+	}
 	manifest := Manifest{Format: Format, Origin: d.Origin, Cost: d.Cost}
 	manifest.Sources = append([]string{}, d.Sources...)
 	headers := slices.Clone(d.Episodes)

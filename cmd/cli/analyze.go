@@ -28,7 +28,7 @@ func (a *app) analyzeCommand() *cli.Command {
 			"Example:\n  agentrt analyze runs --html report.html",
 		Flags: []cli.Flag{
 			jsonFlag(),
-			&cli.StringFlag{Name: "format", Value: "table", Usage: "print a table, a full one with every interval, markdown, latex or json"},
+			&cli.StringFlag{Name: "format", Value: "table", Usage: "print a table, a full one with every interval, markdown, latex, paper (one LaTeX table of methods by benchmarks) or json"},
 			&cli.StringFlag{Name: "html", Usage: "also write a report with plots to `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "csv", Usage: "also write CSV files in WikiTrace's layouts to `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "plots", Usage: "also write each plot as SVG and PDF to `DIR`", TakesFile: true},
@@ -51,7 +51,7 @@ func runFolders(c *cli.Context) []string {
 
 func (a *app) analyze(c *cli.Context) error {
 	formats := map[string]func(io.Writer, stats.Analysis) error{
-		"table": report.Table, "full": report.FullTable, "markdown": report.Markdown, "latex": report.LaTeX,
+		"table": report.Table, "full": report.FullTable, "markdown": report.Markdown, "latex": report.LaTeX, "paper": report.Paper,
 		"json": func(_ io.Writer, analysis stats.Analysis) error { return a.printJSON(analysis) },
 	}
 	format := strings.ToLower(c.String("format"))

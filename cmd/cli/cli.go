@@ -22,6 +22,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/python"
 )
 
 // version is set by the linker in `make build` and in releases, and names the commit.
@@ -75,6 +76,9 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		a.Getenv = os.Getenv
 	}
 	a.dotenv = sync.OnceValues(readDotenv)
+	methods := &python.Loader{Interpreter: a.Getenv("AGENTRT_PYTHON")}
+	defer methods.Close()
+	a.loadMethod = func(name string) (memory.Method, error) { return methods.Load(ctx, name) }
 	flush, err := a.startTracing(ctx)
 	if err != nil {
 		a.log.say("warning: no traces are exported: %v", err)
@@ -110,9 +114,10 @@ func (p Program) Run(ctx context.Context, args []string) int {
 // app is one run of a Program.
 type app struct {
 	Program
-	log    *console
-	dotenv func() (map[string]string, error)
-	tracer *tracing.Tracer // nil unless traces are exported
+	log        *console
+	dotenv     func() (map[string]string, error)
+	loadMethod func(name string) (memory.Method, error)
+	tracer     *tracing.Tracer // nil unless traces are exported
 }
 
 func (a *app) commands() []*cli.Command {

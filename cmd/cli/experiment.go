@@ -99,6 +99,10 @@ func (a *app) setUpLayers(ctx context.Context, layers []layer, replay fs.FS, dry
 		return nil, err
 	}
 	switch {
+	case isNoSandbox(top.Sandbox):
+		if err := s.withoutSandbox(top.Image); err != nil {
+			return nil, err
+		}
 	case dryRun:
 		s.rt.Backend = a.docker(top.Image) // for envs to look their images up
 	case sandboxed:
@@ -111,6 +115,23 @@ func (a *app) setUpLayers(ctx context.Context, layers []layer, replay fs.FS, dry
 		return nil, err
 	}
 	return s, nil
+}
+
+func isNoSandbox(name string) bool { return strings.EqualFold(name, "none") }
+
+// withoutSandbox refuses the built-in envs whose worlds or tasks need a sandbox.
+func (s *setup) withoutSandbox(image string) error {
+	if image != "" {
+		return input.Errorf("--sandbox none runs no image: leave out --image")
+	}
+	sandboxed := []string{"ops", "appworld", "scienceworld", "plancraft", "automationbench", "harbor", "mcp", "python"}
+	for _, c := range s.experiment.Comparisons {
+		if kind, _, err := s.rt.Env(c.Env); err == nil && slices.Contains(sandboxed, kind.Info.Name) {
+			return input.Errorf("the env %s needs a sandbox: leave out --sandbox none, or choose an env that needs none, such as tau2 or alfworld", kind.Info.Name)
+		}
+	}
+	s.experiment.NoSandbox = true
+	return nil
 }
 
 func (s *setup) close() {
@@ -180,7 +201,10 @@ type storedLayer struct {
 func (s *setup) storeCommand() error {
 	var strip func(settings) settings
 	strip = func(l settings) settings {
-		l.Out, l.Budget, l.Sandbox, l.Image, l.Preset, l.Description = "", "", "", "", "", ""
+		l.Out, l.Budget, l.Image, l.Preset, l.Description = "", "", "", "", ""
+		if !s.experiment.NoSandbox || !isNoSandbox(l.Sandbox) { // only having no sandbox changes what a model is sent
+			l.Sandbox = ""
+		}
 		l.BaseURL = withoutSecrets(l.BaseURL)
 		l.Models, l.Arms, l.Comparisons = withoutServerSecrets(l.Models), slices.Clone(l.Arms), slices.Clone(l.Comparisons)
 		for i := range l.Arms {

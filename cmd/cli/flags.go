@@ -80,7 +80,7 @@ func trainFlags() []cli.Flag {
 
 func methodFlags() []cli.Flag {
 	return category("Methods",
-		list("method", "the `METHODS` or arms, with commas; by default no-memory,wikitrace"),
+		list("method", "the `METHODS` or arms, with commas, and python:FILE for your own; by default no-memory,wikitrace"),
 		list("memory", "use this memory folder or bank file and build none: `[METHOD=]PATH`", "corpus"),
 		list("build", "a builder's setting, as `KEY=VALUE`"),
 		list("advise", "an advisor's setting, as `KEY=VALUE`"),
@@ -88,6 +88,10 @@ func methodFlags() []cli.Flag {
 		number("trial", "run only trial `K`", "all"),
 		toggle("memory-per-trial", "build a memory for each trial"),
 		memoryTokensFlag(),
+		toggle("online", "let each arm learn from each test task once it is graded; a trial is one order of the tasks"),
+		number("online-batch", "online: learn after every `N` tasks, which run at once", "1"),
+		text("feedback", "online: `WHAT` a learner is told of each outcome, grade or none (default: grade)"),
+		list("sweep", "make an arm for each value of a build or advise setting, train-limit or memory-tokens: `KEY=A,B,C`"),
 		toggle("allow-seen", "test on tasks that a memory was built from; the results say so"),
 		number("practice-tasks", "daedalus: set `N` practice tasks", "90"),
 		toggle("control", "daedalus: bank a lesson only if it beats attempts without it"),
@@ -120,7 +124,7 @@ func modelFlags() []cli.Flag {
 
 func sandboxFlags() []cli.Flag {
 	return category("Sandbox",
-		text("sandbox", "the back end's `NAME`: auto, docker or bwrap (default: auto, which prefers Docker)"),
+		text("sandbox", "the back end's `NAME`: auto, docker, bwrap, or none for an agent with no shell (default: auto, which prefers Docker)"),
 		text("image", "Docker's `IMAGE` for the agent's shell (default: AGENTRT_IMAGE, or a stock Debian)"),
 		text("command-timeout", "the `DURATION` after which a shell command is killed (default: 90s)"),
 	)

@@ -32,6 +32,7 @@ type draft struct {
 	tunings      []tuning
 	baseURL      string
 	prices       []string
+	sweep        words
 	later        []layer // the layers whose settings for arms are applied once the arms are known
 }
 
@@ -139,7 +140,7 @@ func (d *draft) applyAll(stack []layer, defaultModel func() (string, error)) err
 			return err
 		}
 	}
-	return nil
+	return d.applySweep()
 }
 
 func set[T any](into *T, value *T) {
@@ -174,6 +175,15 @@ func (d *draft) apply(l layer) (err error) {
 	set(&d.TrainLimit, s.TrainLimit)
 	set(&d.Seed, s.Seed)
 	set(&d.MemoryPerTrial, s.MemoryPerTrial)
+	if s.OnlineBatch != nil && *s.OnlineBatch < 1 {
+		return input.Errorf("online_batch must be at least 1")
+	}
+	if len(s.Sweep) > 0 {
+		d.sweep = s.Sweep
+	}
+	d.Feedback = cmp.Or(s.Feedback, d.Feedback)
+	set(&d.Online, s.Online)
+	set(&d.OnlineBatch, s.OnlineBatch)
 	set(&d.AllowSeen, s.AllowSeen)
 	set(&d.Limits.Turns, s.MaxTurns)
 	set(&d.Limits.Steps, s.MaxSteps)

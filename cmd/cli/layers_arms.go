@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory"
 )
 
 // dropPublished removes a paper's figures from arms that are no longer the paper's.
@@ -133,7 +134,11 @@ func (p pairs) known(holder any, used map[string]bool) pairs {
 	known := pairs{}
 	for key, value := range p {
 		probe, _ := json.Marshal(map[string]any{key: nil})
-		if v := reflect.Indirect(reflect.ValueOf(holder)); v.Kind() == reflect.Struct && input.Settings(probe, reflect.New(v.Type()).Interface()) == nil {
+		if own, ok := holder.(memory.Configurable); ok {
+			if _, err := own.Configure(probe); err == nil {
+				known[key], used[key] = value, true
+			}
+		} else if v := reflect.Indirect(reflect.ValueOf(holder)); v.Kind() == reflect.Struct && input.Settings(probe, reflect.New(v.Type()).Interface()) == nil {
 			known[key], used[key] = value, true
 		}
 	}

@@ -29,6 +29,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/baselines"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
+	"github.com/agentrt-go/agentrt/memory/exprag"
+	"github.com/agentrt-go/agentrt/memory/store"
 	"github.com/agentrt-go/agentrt/memory/wikitrace"
 	"github.com/agentrt-go/agentrt/sandbox"
 	"github.com/agentrt-go/agentrt/sandbox/bwrap"
@@ -41,11 +43,11 @@ func (a *app) runtime() *harness.Runtime {
 		ops.Kind(), alfworld.Kind(), tau2.Kind(), appworld.Kind(), scienceworld.Kind(), plancraft.Kind(), automationbench.Kind(),
 		harbor.Kind(), mcp.Kind(), bridge.Kind(),
 	}
-	methods := slices.Concat(wikitrace.Methods(), daedalus.Methods(), baselines.Methods())
+	methods := slices.Concat(wikitrace.Methods(), daedalus.Methods(), baselines.Methods(), []memory.Method{exprag.Method(), store.Method()})
 	return &harness.Runtime{
-		Envs:    extend(kinds, a.Envs, func(k envs.Kind) string { return k.Info.Name }),
-		Methods: extend(methods, a.Methods, func(m memory.Method) string { return m.Name }),
-		Connect: a.connect, Instrument: a.instrument, Version: programVersion(),
+		Envs:       extend(kinds, a.Envs, func(k envs.Kind) string { return k.Info.Name }),
+		Methods:    extend(methods, a.Methods, func(m memory.Method) string { return m.Name }),
+		LoadMethod: a.loadMethod, Connect: a.connect, Instrument: a.instrument, Version: programVersion(),
 		Progress: a.log.progress, Warn: func(text string) { a.log.say("warning: %s", text) },
 	}
 }
@@ -124,9 +126,11 @@ func (a *app) backend(ctx context.Context, name, image string) (sandbox.Backend,
 			return nil, input.Errorf("bubblewrap has no images: leave out --image, or use --sandbox docker")
 		}
 		return bwrap.New(), nil
+	case "none":
+		return nil, input.Errorf("this command needs a sandbox: choose auto, docker or bwrap")
 	case "auto":
 	default:
-		return nil, input.Unknown("sandbox", name, []string{"auto", "docker", "bwrap"})
+		return nil, input.Unknown("sandbox", name, []string{"auto", "docker", "bwrap", "none"})
 	}
 	noDocker := engine.Ping(ctx)
 	if image != "" || noDocker == nil && engine.Image() != docker.DefaultImage {

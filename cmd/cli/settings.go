@@ -49,6 +49,10 @@ type settings struct {
 	MemoryTokens   *int          `json:"memory_tokens,omitempty"`
 	AllowSeen      *bool         `json:"allow_seen,omitempty"`
 	PracticeTasks  *int          `json:"practice_tasks,omitempty"`
+	Online         *bool         `json:"online,omitempty"`
+	OnlineBatch    *int          `json:"online_batch,omitempty"`
+	Feedback       string        `json:"feedback,omitempty"`
+	Sweep          words         `json:"sweep,omitempty"`
 	Control        *bool         `json:"control,omitempty"`
 	Judges         *int          `json:"judges,omitempty"`
 	Holdout        *bool         `json:"holdout,omitempty"`

@@ -111,6 +111,13 @@ func (p Plot) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 	if p.joined {
 		g.X.Tick.Marker = plot.TickerFunc(func(lo, hi float64) []plot.Tick { return ticksEvery(max(1, roundStep(hi-lo)), lo, hi) })
 	}
+	if p.ticks != nil {
+		var ticks plot.ConstantTicks
+		for _, t := range p.ticks {
+			ticks = append(ticks, plot.Tick{Value: t.at, Label: text.Snip(display.Plain(t.label), 12, "...")})
+		}
+		g.X.Tick.Marker = ticks
+	}
 	g.Draw(area)
 	_, err := canvas.WriteTo(w)
 	return err

@@ -21,7 +21,8 @@ type Plot struct {
 
 	x, y   string // the axes' labels; a plot with no y has a row for each arm
 	series []series
-	joined bool // a series' points are joined by lines, and x is a whole number
+	joined bool   // a series' points are joined by lines, and x is a whole number unless there are ticks
+	ticks  []tick // of the x axis
 }
 
 // A series is one arm's points. Its style is the same in every plot.
@@ -91,6 +92,7 @@ func charts() []chart {
 			return successAgainst(r.AgentCost, r)
 		}},
 		{"turns", "Success against turns", "Turns per task", success, func(r stats.Row) []point { return successAgainst(r.Turns, r) }},
+		{"position", "Success against position", "Position in the order, from 0", successWithInterval, positionPoints},
 		{"pass-k", "Passing all of k trials", "k", "pass^k (%)", func(r stats.Row) (points []point) {
 			for k := 1; r.Trials > 1 && r.Graded+r.Errored == r.Planned && r.PassK[k] != nil; k++ {
 				points = append(points, point{exact(float64(k)), exact(100 * *r.PassK[k])})
@@ -106,32 +108,38 @@ var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 func Plots(a stats.Analysis) (plots []Plot) {
 	var arms []string
 	taken := map[string]bool{}
+	styleOf := func(arm string) int {
+		arms = withItem(arms, arm)
+		return slices.Index(arms, arm)
+	}
 	add := func(section string, rows []stats.Row) {
 		stem := fmt.Sprintf("%.120s", strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(section), "-"), "-"))
 		for n, first := 2, stem; taken[stem]; n++ {
 			stem = fmt.Sprintf("%s-%d", first, n)
 		}
 		taken[stem] = true
+		replay := ""
+		if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Replay }) {
+			replay = " (replay)"
+		}
 		for _, c := range charts() {
-			p := Plot{Name: stem + "_" + c.name, Section: section, Title: c.title, x: c.x, y: c.y, joined: c.name == "pass-k"}
+			p := Plot{Name: stem + "_" + c.name, Section: section, Title: c.title + replay, x: c.x, y: c.y, joined: c.name == "pass-k" || c.name == "position"}
 			for _, r := range rows {
-				if !slices.Contains(arms, r.Arm) {
-					arms = append(arms, r.Arm)
-				}
-				label := r.Arm
+				label, style := r.Arm, styleOf(r.Arm)
 				if c.name == "gain-regression" && r.Arm == r.Baseline {
 					label += " (rerun)"
 				}
 				if points := c.points(r); points != nil {
-					p.series = append(p.series, series{label, slices.Index(arms, r.Arm), points})
+					p.series = append(p.series, series{label, style, points})
 				}
-			}
-			if slices.ContainsFunc(rows, func(r stats.Row) bool { return r.Replay }) {
-				p.Title += " (replay)"
 			}
 			if p.series != nil {
 				plots = append(plots, p)
 			}
+		}
+		for _, p := range sweepPlots(rows, styleOf) {
+			p.Name, p.Section, p.Title = stem+"_"+p.Name, section, p.Title+replay
+			plots = append(plots, p)
 		}
 	}
 	for _, rows := range summary.Comparisons(a) {
@@ -147,7 +155,7 @@ func Plots(a stats.Analysis) (plots []Plot) {
 			}
 			rows = append(rows, r)
 		}
-		add(summary.AverageTitle(averages[0].Model), rows)
+		add(summary.AverageTitle(averages[0]), rows)
 	}
 	return plots
 }

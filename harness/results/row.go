@@ -14,8 +14,10 @@ type Row struct {
 	Key
 	Task   string            `json:"task"`
 	Labels map[string]string `json:"labels,omitempty"`
+	// Position is the task's place in the order of an online trial, from 0. It is nil in a frozen trial.
+	Position *int `json:"position,omitempty"`
 	Result
-	Memory     string            `json:"memory"` // its digest, or ""
+	Memory     string            `json:"memory"` // its digest; "" if there is none, or it is still learning
 	EnvVersion map[string]string `json:"env_version,omitempty"`
 	// SeenInBuild says that the memory was built from this very task, which the user allowed with
 	// --allow-seen.

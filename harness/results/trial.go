@@ -5,6 +5,7 @@
 //	    run.json                           a Trial
 //	    results.jsonl                      a Row for each test episode
 //	    episodes/TASK.jsonl                a transcript of Records
+//	trials/ENV/SUITE.online/...            the same for online trials
 //	memories/ENV/NAME/                     the memories that were built
 //	journal/ENV/                           builders' episodes and calls
 //	superseded/                            trials whose memory was since extended
@@ -28,6 +29,12 @@ const (
 	StoppedByBudget    = "budget"
 	StoppedByInterrupt = "interrupt"
 	StoppedByError     = "error"
+)
+
+// The values of [Online.Feedback].
+const (
+	FeedbackGrade = "grade" // the learner is told whether each episode succeeded
+	FeedbackNone  = "none"
 )
 
 // Key names one trial of one arm.
@@ -55,7 +62,10 @@ type Trial struct {
 	Conditions Conditions `json:"conditions"`
 	Treatment  Treatment  `json:"treatment"`
 
-	// Memory is nil for an arm with none, and until it is built.
+	Sweep *Sweep `json:"sweep,omitempty"`
+
+	// Memory is nil for an arm with none, and until it is built. In an online trial it is what was learnt by
+	// the end, and its cost is that of learning.
 	Memory *Memory `json:"memory,omitempty"`
 	// Twins maps each task of the env that has the same answer as one of the memory's source tasks to that
 	// source task.
@@ -92,6 +102,23 @@ type Conditions struct {
 	Revision int `json:"revision,omitempty"`
 	// Replay says that the models' replies came from a recording.
 	Replay bool `json:"replay,omitempty"`
+	// Online is nil if the memories are frozen.
+	Online *Online `json:"online,omitempty"`
+}
+
+// Online holds the settings of a trial in which the memory learns from the test tasks.
+type Online struct {
+	Batch    int    `json:"batch"`
+	Feedback string `json:"feedback"`
+	// Tasks identifies the set of tasks. With another set, the order and every memory would differ.
+	Tasks string `json:"tasks"`
+}
+
+// A Sweep says that an arm is one of several that differ in the value of one setting.
+type Sweep struct {
+	Of      string `json:"of"` // the label that they were made from
+	Setting string `json:"setting"`
+	Value   string `json:"value"`
 }
 
 // Treatment is a method's resolved settings.

@@ -12,6 +12,8 @@ type Aggregate struct {
 	Env   string `json:"env,omitempty"` // empty for an average over every suite
 	Model string `json:"model"`
 	Arm   string `json:"arm"`
+	// Online says that its suites were run online. No aggregate has suites of both kinds.
+	Online bool `json:"online,omitempty"`
 	// Suites lists them as ENV/SUITE.
 	Suites []string `json:"suites"`
 	// Baseline says that this arm is the baseline of all of them, so Gain and Regression are the floor.
@@ -44,6 +46,9 @@ func newPools() *pools { return &pools{byKey: map[Key]*pool{}} }
 
 func (ps *pools) add(r Row, s resampled) {
 	for _, key := range slices.Compact([]Key{{Env: r.Env, Model: r.Model, Arm: r.Arm}, {Model: r.Model, Arm: r.Arm}}) {
+		if r.Online {
+			key.Suite = onlineSuffix
+		}
 		p := ps.byKey[key]
 		if p == nil {
 			p = &pool{key: key}
@@ -64,6 +69,9 @@ func (ps *pools) aggregates() (benchmarks, averages []Aggregate) {
 			a.Flips = p.averaged()
 		default:
 			a.Flips = p.pooled()
+		}
+		if a.Online {
+			a.Flips = a.withoutIntervals()
 		}
 		if a.Env == "" {
 			averages = append(averages, a)
@@ -89,7 +97,7 @@ func meanOf(rows []Row, figure func(Row) *float64) *float64 {
 
 func (p *pool) means() Aggregate {
 	a := Aggregate{
-		Env: p.key.Env, Model: p.key.Model, Arm: p.key.Arm, Baseline: true,
+		Env: p.key.Env, Model: p.key.Model, Arm: p.key.Arm, Baseline: true, Online: p.key.online(),
 		MSR:       meanOf(p.rows, func(r Row) *float64 { return r.MSR }),
 		Diff:      meanOf(p.rows, func(r Row) *float64 { return r.Diff }),
 		CostRatio: meanOf(p.rows, func(r Row) *float64 { return r.CostRatio }),

@@ -77,7 +77,7 @@ func (c *comparison) compare(rows []Row, seed uint64) {
 			*r.PairedMSR, *r.BaselineMSR = *r.PairedMSR+pair.Arm, *r.BaselineMSR+pair.Baseline
 		}
 		*r.PairedMSR, *r.BaselineMSR = *r.PairedMSR/float64(r.Pairs), *r.BaselineMSR/float64(r.Pairs)
-		d, err := Paired(pairs, seed)
+		d, err := a.difference(c.baseline, pairs, seed)
 		if r.Diff = &d.Mean; err != nil {
 			r.noVerdict("diff_lo", err.Error())
 			continue
@@ -89,6 +89,13 @@ func (c *comparison) compare(rows []Row, seed uint64) {
 		rows[tested[j]].judge(differences[tested[j]], adjusted, len(p))
 	}
 	compareEffort(matches)
+}
+
+func (a *arm) difference(baseline *arm, pairs []Pair, seed uint64) (Difference, error) {
+	if a.online() {
+		return pairedOnline(pairs, a.byOrder(baseline), seed)
+	}
+	return Paired(pairs, seed)
 }
 
 // hasTwin reports whether the memory of any of the arm's trials holds the task's answer.
@@ -121,7 +128,7 @@ func (a *arm) twins(r *Row, baseline *arm) {
 			r.WithoutTwins.Diff = &d.Mean
 			flag += fmt.Sprintf("; without them, the difference is %+.1f points", 100*d.Mean)
 		}
-		if err == nil {
+		if err == nil && !a.online() {
 			r.WithoutTwins.Lo, r.WithoutTwins.Hi = &d.Lo, &d.Hi
 			flag += fmt.Sprintf(" (95%% interval %+.1f to %+.1f)", 100*d.Lo, 100*d.Hi)
 		}

@@ -38,12 +38,13 @@ type arm struct {
 }
 
 type episode struct {
-	trial   int
-	success bool
-	score   float64
-	line    int // in its CSV
-	file    *string
-	taken   *taken // nil in a CSV
+	trial    int
+	success  bool
+	score    float64
+	position *int // in an online trial's order
+	line     int  // in its CSV
+	file     *string
+	taken    *taken // nil in a CSV
 }
 
 func newArm(key Key, origin string) *arm {
@@ -106,6 +107,9 @@ func FromTrials(trials []results.Trial) (Data, error) {
 		}
 		seen[dir] = true
 		s := source{Key{t.Env, t.Suite, t.Model, t.Method, cmp.Or(t.Arm, t.Method)}, runFolder(dir)}
+		if t.Conditions.Online != nil {
+			s.Suite += onlineSuffix
+		}
 		if bySource[s] == nil {
 			order = append(order, s)
 		}
@@ -157,7 +161,7 @@ func (a *arm) read(t results.Trial) error {
 			continue
 		}
 		a.numbers[t.Trial] = true
-		a.tasks[r.Task] = append(a.tasks[r.Task], episode{trial: t.Trial, success: r.Success, score: r.Score, taken: takenBy(r.Result)})
+		a.tasks[r.Task] = append(a.tasks[r.Task], episode{trial: t.Trial, success: r.Success, score: r.Score, position: r.Position, taken: takenBy(r.Result)})
 		a.seen[r.Task] = a.seen[r.Task] || r.SeenInBuild
 	}
 	return nil

@@ -54,6 +54,13 @@ func (a *arm) describe(whole *arm) Row {
 	whole.unmatchedRates(&r)
 	r.LeftOut = len(whole.tasks) - len(a.tasks)
 	a.successRates(&r, ids)
+	if r.Online = a.online(); r.Online {
+		r.Curve = whole.curve()
+	}
+	if len(a.trials) > 0 && a.trials[0].Sweep != nil {
+		r.Sweep = a.trials[0].Sweep
+		r.MSRLo, r.MSRHi = a.successInterval()
+	}
 	r.Scenarios = a.scenarios()
 	a.effort(&r, ids)
 	for _, id := range ids {

@@ -37,7 +37,7 @@ type Analysis struct {
 // Key names a row.
 type Key struct {
 	Env    string `json:"env"`
-	Suite  string `json:"suite"`
+	Suite  string `json:"suite"` // ends in " (online)" if the arm learnt during the test
 	Model  string `json:"model"` // empty for a CSV that names none
 	Method string `json:"method"`
 	Arm    string `json:"arm"`
@@ -78,6 +78,14 @@ type Row struct {
 	MSR    *float64 `json:"msr"`
 	MSRSE  *float64 `json:"msr_se"`
 	TaskSE *float64 `json:"task_se"`
+	// MSRLo and MSRHi bound a 95% interval on MSR. They are set for the arms of a sweep.
+	MSRLo *float64       `json:"msr_lo,omitempty"`
+	MSRHi *float64       `json:"msr_hi,omitempty"`
+	Sweep *results.Sweep `json:"sweep,omitempty"`
+	// Online says that the arm's trials were orders in which a memory could learn. Curve is then its success
+	// against position, and BuildCost the cost of learning in one order.
+	Online bool         `json:"online,omitempty"`
+	Curve  []CurvePoint `json:"curve,omitempty"`
 	// UnmatchedMSR is the mean of the trials' rates over all graded episodes. It equals MSR unless
 	// episodes are missing.
 	UnmatchedMSR *float64 `json:"msr_unmatched"`
@@ -172,7 +180,9 @@ func Analyze(data Data, options Options) (Analysis, error) {
 		}
 		c.compare(rows, options.Seed)
 		for i, sample := range c.bootstrap(options.Seed) {
-			rows[i].setFlips(sample)
+			if rows[i].setFlips(sample); rows[i].Online {
+				rows[i].withoutTaskIntervals()
+			}
 			pools.add(rows[i], sample)
 		}
 		a.Rows, arms = append(a.Rows, rows...), append(arms, whole...)

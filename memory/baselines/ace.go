@@ -17,10 +17,14 @@ func (b ace) Plan(tasks int) (memory.Plan, error) {
 	return memory.Plan{Name: "ace", Episodes: exactly(tasks), Calls: exactly(2 * tasks)}, b.check(nil)
 }
 
-func (b ace) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
-	book := playbook{method: "ace", sections: []string{
+func acePlaybook() playbook {
+	return playbook{method: "ace", sections: []string{
 		"rules", "apis", "code_snippets", "common_mistakes", "workflows", "verification", "troubleshooting", "others",
 	}}
+}
+
+func (b ace) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, error) {
+	book := acePlaybook()
 	return work(b, lab, b.reading, "The curator added nothing to the playbook.", func(w *buildState) error {
 		for i, task := range w.Tasks {
 			e, err := w.attempt(ctx, "ace/"+task.ID, task, "ace/advice", w.draft.Lessons)

@@ -72,11 +72,15 @@ func attemptAndJudge(ctx context.Context, w *buildState, task envs.Task) (*memor
 	if err != nil {
 		return nil, err
 	}
-	v, err := askJSON(ctx, w.question(key+"/judge", roleReviewer, "reasoningbank/judge", nil, e), (*judge.Verdict).Check)
+	return selfJudged(ctx, w, e)
+}
+
+func selfJudged(ctx context.Context, w *buildState, e memory.Episode) (*memory.Episode, error) {
+	v, err := askJSON(ctx, w.question("reasoningbank/"+e.Task+"/judge", roleReviewer, "reasoningbank/judge", nil, e), (*judge.Verdict).Check)
 	if err != nil {
-		return nil, w.tolerate("The episode of "+task.ID, err)
+		return nil, w.tolerate("The episode of "+e.Task, err)
 	}
-	e.Success, e.GradedBy = *v.Success, "the agent's own judgement"
+	e.Success, e.Ungraded, e.GradedBy = *v.Success, false, "the agent's own judgement"
 	return &e, nil
 }
 

@@ -72,6 +72,7 @@ comparisons:
           - {<<: *appworld, metric: pass^5, value: 0.321}
           - {<<: *appworld, metric: cost, value: 3.2}
 
+  # The paper's agent has only tau2's own tools. For exactly those, run this one with --env tau2 --sandbox none.
   - env: tau2
     suite: test
     models:

@@ -13,17 +13,23 @@ import (
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 )
 
-// SuiteDir returns the name of the folder that holds all trials on one suite.
-func SuiteDir(env, suite string) string { return path.Join("trials", FileName(env), FileName(suite)) }
+// SuiteDir returns the name of the folder that holds all frozen, or all online, trials on one suite.
+func SuiteDir(env, suite string, online bool) string {
+	dir := path.Join("trials", FileName(env), FileName(suite))
+	if online {
+		dir += ".online"
+	}
+	return dir
+}
 
 // TrialDir returns the name of one trial's folder.
-func TrialDir(env, suite, arm string, trial int) string {
-	return path.Join(SuiteDir(env, suite), FileName(arm), fmt.Sprintf("trial-%02d", trial))
+func TrialDir(suiteDir, arm string, trial int) string {
+	return path.Join(suiteDir, FileName(arm), fmt.Sprintf("trial-%02d", trial))
 }
 
 // Trials reads the trials that are stored for one suite.
-func (f Folder) Trials(env, suite string) ([]results.Trial, error) {
-	if dir := f.Path(SuiteDir(env, suite)); Exists(dir) {
+func (f Folder) Trials(suiteDir string) ([]results.Trial, error) {
+	if dir := f.Path(suiteDir); Exists(dir) {
 		return results.Find(dir)
 	}
 	return nil, nil

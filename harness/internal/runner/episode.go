@@ -86,6 +86,12 @@ func (e *episode) advisor() (memory.Advisor, error) {
 	if e.Memory == nil {
 		return nil, nil
 	}
+	if e.Advisor != nil {
+		if e.models.Embedder != nil {
+			e.models.Embedder = e.Advisor.Embedder(e.models.Embedder)
+		}
+		return e.Advisor, nil
+	}
 	return e.attempt.runner.Advisor(e.Method, e.Settings)
 }
 

@@ -56,6 +56,15 @@ type Job struct {
 	Prompts prompts.Set              `json:"prompts,omitempty"`
 	Seed    int64                    `json:"seed"`
 	memory.Attempt
+	// Advisor, if not nil, replaces the method's. Such a job cannot be sent to a worker.
+	Advisor OnlineAdvisor `json:"-"`
+}
+
+// An OnlineAdvisor advises from a memory that is still learning.
+type OnlineAdvisor interface {
+	memory.Advisor
+	// Embedder returns the embedder to use in place of the episode's own.
+	Embedder(episode agent.Embedder) agent.Embedder
 }
 
 // Play plays a job and grades it. If an earlier attempt failed only while it was being graded, that attempt

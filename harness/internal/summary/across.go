@@ -27,20 +27,23 @@ func split[T any](items []T, key func(T) string) (groups [][]T) {
 
 // Averaged returns, for each model that ran several suites, its arms' averages over them.
 func Averaged(all []stats.Aggregate) [][]stats.Aggregate {
-	return slices.DeleteFunc(split(all, func(a stats.Aggregate) string { return a.Model }), func(rows []stats.Aggregate) bool {
+	return slices.DeleteFunc(split(all, AverageTitle), func(rows []stats.Aggregate) bool {
 		return !slices.ContainsFunc(rows, func(a stats.Aggregate) bool { return len(a.Suites) > 1 })
 	})
 }
 
 // AverageTitle names a model's averages.
-func AverageTitle(model string) string {
-	return strings.TrimSuffix("Average over suites / "+model, " / ")
+func AverageTitle(a stats.Aggregate) string {
+	if a.Online {
+		return strings.TrimSuffix("Average over online suites / "+a.Model, " / ")
+	}
+	return strings.TrimSuffix("Average over suites / "+a.Model, " / ")
 }
 
 func averages(all []stats.Aggregate) (sections []Section) {
 	type row = stats.Aggregate
 	for _, rows := range Averaged(all) {
-		s := Section{Title: AverageTitle(rows[0].Model), Subtitle: "each suite weighs the same"}
+		s := Section{Title: AverageTitle(rows[0]), Subtitle: "each suite weighs the same"}
 		arm := column[row]{"Arm", func(a row) string { return a.Arm }}
 		s.Tables = []Table{
 			table("Outcomes", rows, arm,

@@ -235,6 +235,10 @@ func notes(rows []stats.Row) (sentences []string) {
 			sentences = append(sentences, sentence)
 		}
 	}
+	if rows[0].Online {
+		sentences = append(sentences, "Each trial is one order of the tasks, in which an arm learns from each task once it is graded. "+
+			"Cost/task leaves out the learning, which is counted as the build.")
+	}
 	if slices.ContainsFunc(rows, hasEnvCost) {
 		sentences = append(sentences, "Tokens, Cost/task and Ratio are the agent's, with its advisor's. Env cost is the customer's and the grader's.")
 	}
