@@ -1,9 +1,14 @@
 package e2e_test
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -144,6 +149,40 @@ func TestAPythonMethodsFaultIsAnErrorAndNeverAZero(t *testing.T) {
 				t.Errorf("%s became a zero", c.code)
 			}
 		}
+	}
+}
+
+func TestAPythonMethodMayBeMendedUntilItHasScores(t *testing.T) {
+	t.Parallel()
+	d, out, path := newDesk(t), t.TempDir(), guideMethod(t, "def learn(self, episode): raise KeyError('lost')")
+	args := []string{"--method", "python:" + path, "--train-limit", "1", "--task", "test-1"}
+	d.run(t, 1, out, args...).says(t, "KeyError")
+	for i, status := range []int{0, 2} {
+		if err := os.Rename(guideMethod(t, fmt.Sprint("# edit ", i)), path); err != nil {
+			t.Fatal(err)
+		}
+		d.run(t, status, out, args...)
+	}
+	if d.count("agent train-", "") != 1 {
+		t.Error("the training episode was paid for again")
+	}
+
+	view := process("view", out, "--port", "0")
+	output, _ := view.StdoutPipe()
+	view.Stderr = view.Stdout
+	if err := view.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = view.Process.Kill(), view.Wait() }()
+	line, _ := bufio.NewReader(output).ReadString('\n')
+	query := url.Values{"task": {"test-1"}}
+	response, err := http.Get(captured(`(http://[\d.:]+)`, line) + "/compare?" + query.Encode())
+	if err != nil {
+		t.Fatal(line, err)
+	}
+	defer response.Body.Close()
+	if page, _ := io.ReadAll(response.Body); !strings.Contains(html.UnescapeString(string(page)), d.writers.lesson) {
+		t.Errorf("the viewer does not show the advice: %.2000s", page)
 	}
 }
 

@@ -123,7 +123,8 @@ func (t *testRound) playOrder(ctx context.Context, trials []*onlineTrial, scratc
 }
 
 func (t *testRound) startLearner(ctx context.Context, o *onlineTrial, scratch string) (err error) {
-	if o.arm.learner == nil || o.Memory != nil { // a trial that names its memory has learnt all its tasks
+	unplayed := slices.ContainsFunc(t.comp.tasks, func(task envs.Task) bool { return !o.done[task.ID] })
+	if o.arm.learner == nil || o.Memory != nil && !unplayed {
 		return nil
 	}
 	lab, inner := t.lab(t.comp, o.arm.models, selection{}, o.Trial.Trial)

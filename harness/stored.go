@@ -191,10 +191,11 @@ func (s *session) forgetTrials(comp *comparison, a *arm) error {
 }
 
 // significant leaves out the changes to a model that has never answered, so that the user can correct a
-// mistyped name and keep the folder.
+// mistyped name and keep the folder. It leaves out an edit of a method's file too, so that a crash can be
+// mended. It is not used for a trial that has scores.
 func (s *session) significant(changes []runfolder.Change) []runfolder.Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c runfolder.Change) bool {
-		return c.Model != "" && clients.IsModel(c.Model) && s.Replay == nil && !s.ledger.Answered(c.Model)
+		return strings.HasSuffix(c.Name, ".file_sha256") || c.Model != "" && clients.IsModel(c.Model) && s.Replay == nil && !s.ledger.Answered(c.Model)
 	})
 }
 

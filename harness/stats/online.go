@@ -29,27 +29,26 @@ func pairedOnline(pairs []Pair, byOrder []float64, seed uint64) (Difference, err
 	} else if len(byOrder) < 2 {
 		return d, errOneOrder
 	}
-	_, se := meanAndError(byOrder, nil)
-	below, above := d.Mean-d.Lo, d.Hi-d.Mean
-	margin := func(level, overTasks float64) float64 {
-		scale := student(1-level/2, d.Clusters) / student(1-alpha/2, d.Clusters)
-		return math.Hypot(student(1-level/2, len(byOrder))**se, overTasks*scale)
-	}
-	d.Lo, d.Hi = max(d.Mean-margin(alpha, below), -1), min(d.Mean+margin(alpha, above), 1)
 	// P is at least the level at which the interval reaches zero.
-	towardsZero, lo, hi := below, 1e-9, 1.0
-	if d.Mean < 0 {
-		towardsZero = above
-	}
+	low, high := 1e-9, 1.0
 	for range 30 {
-		if mid := math.Sqrt(lo * hi); margin(mid, towardsZero) > math.Abs(d.Mean) {
-			lo = mid
+		level := math.Sqrt(low * high)
+		if lo, hi := d.overOrders(byOrder, level); lo <= 0 && hi >= 0 {
+			low = level
 		} else {
-			hi = mid
+			high = level
 		}
 	}
-	d.P = max(d.P, hi)
+	d.P = max(d.P, high)
+	d.Lo, d.Hi = d.overOrders(byOrder, alpha)
 	return d, nil
+}
+
+// overOrders widens an interval over tasks by the spread of at least two orders, at this level of error.
+func (d Difference) overOrders(byOrder []float64, level float64) (lo, hi float64) {
+	_, se := meanAndError(byOrder, nil)
+	orders, scale := student(1-level/2, len(byOrder))**se, student(1-level/2, d.Clusters)/student(1-alpha/2, d.Clusters)
+	return max(d.Mean-math.Hypot(orders, scale*(d.Mean-d.Lo)), -1), min(d.Mean+math.Hypot(orders, scale*(d.Hi-d.Mean)), 1)
 }
 
 // byOrder returns each trial's mean difference from the baseline, over the tasks that both finished in it.

@@ -16,17 +16,17 @@ import (
 // may do so after any task. With "first" the first task decides whether it ever does.
 func TestTheOnlineIntervalCovers(t *testing.T) {
 	const tasks, lift, chance = 60, 0.4, 0.03
-	runs := testenv.Soak(150, 2000)
+	runs := testenv.Soak(600, 10_000)
 	for _, c := range []struct {
 		learner string
 		orders  int
 		least   float64
-	}{{"late", 3, 0.93}, {"late", 5, 0.93}, {"first", 3, 0.72}, {"first", 5, 0.90}, {"never", 3, 0.95}} {
+	}{{"late", 3, 0.94}, {"late", 5, 0.94}, {"first", 3, 0.83}, {"first", 5, 0.91}, {"never", 3, 0.95}} {
 		rng, truth, covered, coveredByTasks := rand.New(rand.NewPCG(1, uint64(c.orders))), 0.0, 0.0, 0.0
 		for position := range tasks {
 			truth += lift / tasks * map[string]float64{"late": 1 - math.Pow(1-chance, float64(position)), "first": 0.5 * float64(min(position, 1))}[c.learner]
 		}
-		for range runs {
+		for run := range runs {
 			ease, pairs, byOrder := make([]float64, tasks), make([]Pair, tasks), make([]float64, c.orders)
 			for i := range ease {
 				ease[i] = 0.6 * rng.Float64()
@@ -46,14 +46,17 @@ func TestTheOnlineIntervalCovers(t *testing.T) {
 			for i, p := range pairs {
 				pairs[i] = Pair{Arm: p.Arm / float64(c.orders), Baseline: p.Baseline / float64(c.orders)}
 			}
-			d, err := pairedOnline(pairs, byOrder, 0)
-			if err != nil || d.P < alpha && d.Lo < 0 && d.Hi > 0 {
-				t.Fatalf("the test and the interval disagree: %+v, %v", d, err)
+			plain, _, _ := interval(pairs)
+			lo, hi := plain.overOrders(byOrder, alpha)
+			if run < 3 {
+				if d, err := pairedOnline(pairs, byOrder, 0); err != nil || d.Lo != lo || d.Hi != hi || d.P < alpha && lo < 0 && hi > 0 {
+					t.Fatalf("the test and the interval disagree: %+v, %v", d, err)
+				}
 			}
-			if d.Lo <= truth && truth <= d.Hi {
+			if lo <= truth && truth <= hi {
 				covered += 1 / float64(runs)
 			}
-			if plain, _, _ := interval(pairs); plain.Lo <= truth && truth <= plain.Hi {
+			if plain.Lo <= truth && truth <= plain.Hi {
 				coveredByTasks += 1 / float64(runs)
 			}
 		}

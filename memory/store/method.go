@@ -88,18 +88,13 @@ func (p *pass) Current() (*memory.Memory, memory.Advisor, error) { return p.empt
 // cannot change what is learnt.
 func (p *pass) Advise(ctx context.Context, s memory.Situation) (advice memory.Advice, err error) {
 	err = withEmbedder(ctx, s.Models.Embedder, func(ctx context.Context) error {
-		e := memory.Episode{Goal: withoutAdvice(s.Goal)}
-		if err := maskEpisode(&e, nil); err != nil {
-			return err
-		}
-		lessons, err := p.store.catalog(ctx, "default")
+		start := Start{Goal: s.Goal}
+		r, err := p.store.draft(&start, true)
 		if err != nil {
 			return err
 		}
-		chosen, _, err := p.store.choose(ctx, lessons, p.store.newRow("default", "", "advice", e), false)
-		if err == nil {
-			advice, err = p.store.advice(ctx, lessons, "", chosen)
-		}
+		chosen, err := p.store.plan(ctx, start, r)
+		advice = chosen.advice
 		return err
 	})
 	for i, tool := range advice.Tools {

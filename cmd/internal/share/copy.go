@@ -116,7 +116,7 @@ func Pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Mem
 }
 
 // memoryFile matches what belongs to a memory, in a repository that may also hold other things.
-var memoryFile = regexp.MustCompile(`^(memory\.json|SHA256SUMS|lessons\.jsonl|episodes\.jsonl|(raw|compilation|insight)/.*)$`)
+var memoryFile = regexp.MustCompile(`^(memory\.json|SHA256SUMS|lessons\.jsonl|episodes\.jsonl|(raw|compilation|insight|state)/.*)$`)
 
 func free(dir string) error {
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !os.IsNotExist(err) {
