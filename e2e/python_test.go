@@ -141,7 +141,7 @@ func TestAPythonMethodsFaultIsAnErrorAndNeverAZero(t *testing.T) {
 		{"def learn(self, episode): self.embed(['a'])", 1, []string{"--embed-model"}},
 		{"def save(self, folder): pass", 1, []string{"saved no file"}},
 		{"def broken(:", 2, []string{"SyntaxError", "tips.py"}},
-	} {
+	}[:testenv.Soak(2, 7)] {
 		d, out := newDesk(t), t.TempDir()
 		d.run(t, c.status, out, "--method", "python:"+guideMethod(t, c.code), "--online", "--task", "test-0").says(t, c.want...)
 		for _, rows := range rowsByArm(t, out) {
@@ -153,6 +153,7 @@ func TestAPythonMethodsFaultIsAnErrorAndNeverAZero(t *testing.T) {
 }
 
 func TestAPythonMethodMayBeMendedUntilItHasScores(t *testing.T) {
+	testenv.Full(t)
 	t.Parallel()
 	d, out, path := newDesk(t), t.TempDir(), guideMethod(t, "def learn(self, episode): raise KeyError('lost')")
 	args := []string{"--method", "python:" + path, "--train-limit", "1", "--task", "test-1"}
@@ -187,6 +188,7 @@ func TestAPythonMethodMayBeMendedUntilItHasScores(t *testing.T) {
 }
 
 func TestAPythonMethodIsBudgetedAndPaysNothingTwice(t *testing.T) {
+	testenv.Full(t)
 	t.Parallel()
 	// It swallows errors, and has the time and a random id in its prompt, as libraries do.
 	method := "python:" + guideMethod(t, "def learn(self, episode):",

@@ -82,7 +82,7 @@ func (s *session) testOnline(ctx context.Context, comp *comparison) (left int, e
 	s.report(func(p *Progress) { *p = progress })
 	t := &testRound{session: s, comp: comp, forecast: s.forecast(comp, comp.arms[0].models)}
 	// Each open order has its learners, which may be processes, so no more are open than can be kept busy.
-	open := newPool(s.Concurrency, nil)
+	open, before := newPool(s.Concurrency, nil), len(s.built)
 	_, _ = memory.Wave(len(orders), func(i int) (struct{}, error) { // a failure stops the run
 		if open.enter(ctx) == nil {
 			defer open.leave()
@@ -90,6 +90,7 @@ func (s *session) testOnline(ctx context.Context, comp *comparison) (left int, e
 		}
 		return struct{}{}, nil
 	})
+	slices.SortStableFunc(s.built[before:], func(a, b Built) int { return slices.Compare(a.Arms, b.Arms) })
 	return int(t.failed.Load()), context.Cause(ctx)
 }
 

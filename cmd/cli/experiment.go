@@ -44,6 +44,9 @@ func (a *app) setUp(c *cli.Context) (*setup, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Command.Name == "solve" && slices.ContainsFunc(layers, func(l layer) bool { return isNoSandbox(l.Sandbox) }) {
+		return nil, input.Errorf("solve runs commands, so it needs a sandbox: choose auto, docker or bwrap")
+	}
 	var replay fs.FS
 	if dir := c.String("replay"); dir != "" {
 		if layers, err = replayLayers(dir, layers); err != nil {
