@@ -17,7 +17,7 @@ import (
 // store of its own, with one tenant, no subjects and no comparison arm.
 func Method() memory.Method {
 	return memory.Method{
-		Name: "store", Summary: "a store's own learning and advice; online only", Builder: learner{}, Advisor: adviceSettings{Tokens: 3000},
+		Name: "store", Summary: "a store's own learning and advice; online only", Builder: onlineBuilder{}, Advisor: adviceSettings{Tokens: 3000},
 		Prompts: []string{"store", "wikitrace", "memory"},
 	}
 }
@@ -40,15 +40,15 @@ func (adviceSettings) Advise(context.Context, memory.Situation) (memory.Advice, 
 	return memory.Advice{}, errOnlineOnly
 }
 
-type learner struct{}
+type onlineBuilder struct{}
 
-func (learner) Plan(tasks int) (memory.Plan, error) {
+func (onlineBuilder) Plan(tasks int) (memory.Plan, error) {
 	return memory.Plan{Name: "store", OnlineOnly: true, Calls: memory.Range{Low: tasks, High: 4 * tasks}}, nil
 }
 
-func (learner) Build(context.Context, *memory.Lab) (*memory.Draft, error) { return nil, errOnlineOnly }
+func (onlineBuilder) Build(context.Context, *memory.Lab) (*memory.Draft, error) { return nil, errOnlineOnly }
 
-func (learner) Start(ctx context.Context, lab *memory.Lab, from *memory.Memory, advisor memory.Advisor) (memory.Online, error) {
+func (onlineBuilder) Start(ctx context.Context, lab *memory.Lab, from *memory.Memory, advisor memory.Advisor) (memory.Online, error) {
 	settings, _ := advisor.(adviceSettings) // with another advisor, the store's default holds
 	dir, err := os.MkdirTemp(lab.Scratch, "agentrt-store-")
 	if err != nil {
