@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentrt-go/agentrt/cmd/internal/demo"
-	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
 )
@@ -18,7 +16,7 @@ import (
 func (a *app) demoCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "demo",
-		Usage: "see the whole product work, with no key and no download",
+		Usage: "replay an experiment in which memory helps, with no key and no download",
 		Description: "The sandbox, the env, the builders and the grader really run. The model's replies are replayed from a recording.\n\n" +
 			"Example:\n  agentrt demo",
 		Flags:  append(sandboxFlags()[:2], text("out", "keep the run in `DIR` (default: a new temporary folder)")),
@@ -40,30 +38,30 @@ func (a *app) demo(c *cli.Context) error {
 			return err
 		}
 	}
-	a.log.say("Replaying a recording: the sandbox, env, builders and grader run for real, and no model is called.")
+	a.log.say("Replaying a model's recorded replies in an env that we wrote. All else runs for real.")
 	s, err := a.setUpLayers(c.Context, []layer{{settings: config}, {settings: flags}}, demo.Recording(), false, true)
 	if err != nil {
 		return err
 	}
 	defer s.close()
+	s.rt.Progress = nil // the story comes first on the screen
 	summary, err := s.rt.Run(c.Context, s.experiment)
-	a.log.clear()
 	if err != nil {
 		return fmt.Errorf("the demo did not go as it was recorded: %w", err)
 	}
-	m := summary.Memories[slices.IndexFunc(summary.Memories, func(b harness.Built) bool { return b.Builder == "wikitrace" })]
-	return cmp.Or(a.printf("\n"), a.printSummary(summary, false), a.printf(`
-One lesson, with its link to the evidence:
-
-%s
-This was a replay of model-written replies, on a demonstration env, and is far too small to prove anything.
-The daedalus arm is the paper's ablation C, on two practice tasks.
+	story, err := demo.Story(summary.Trials)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(a.printf("\n%s\n", story), a.printSummary(summary, false), a.printf(`
+The replies are a recording of a real model, played once. We wrote this env so that its rules cannot
+be looked up, so it shows that a memory can help, and not how much it helps elsewhere.
 
 Read the transcripts side by side:
   agentrt view %s
-Run it live, with OPENAI_API_KEY or OPENROUTER_API_KEY set:
-  agentrt run --method no-memory,wikitrace --limit 9 --train-limit 9
-`, describeLesson(m.Memory, m.Lessons[0], true), flags.Out))
+See what a live run would cost. Then set OPENAI_API_KEY or OPENROUTER_API_KEY, and leave out --dry-run:
+  agentrt run --suite house-test --method no-memory,wikitrace --dry-run
+`, flags.Out))
 }
 
 func demoFolder() (dir string, err error) {

@@ -1,4 +1,5 @@
-// Package demo holds the recording that `agentrt demo` replays. README.md says how it was made.
+// Package demo holds the experiment that `agentrt demo` replays, and tells one story from its run.
+// README.md says how the recording is made.
 package demo
 
 import (
@@ -6,9 +7,9 @@ import (
 	"io/fs"
 )
 
-// Config is the demo's experiment, as a config file.
+// Config is the plan of the house-rules experiment, as a config file.
 //
-//go:embed demo.yaml
+//go:embed house.yaml
 var Config string
 
 //go:embed recording
