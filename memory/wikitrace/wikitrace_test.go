@@ -52,6 +52,23 @@ func TestTheCompilerSeesTheEpisodeAndYieldsAtMostThreeLessons(t *testing.T) {
 	}
 }
 
+// SmolLM3-3B wrote its support as a list in every first reply, and as text once it was held to the schema.
+func TestAListInPlaceOfTextIsAskedForAgainWithTheSchema(t *testing.T) {
+	reply := func(support string) agent.Response {
+		return agenttest.Say(`{"title": "out of bounds", "description": "The task requires placing tomato on microwave.",
+  "failure_causes": [{"decision": "not moving from countertop 1 to microwave 1", "support": ` + support + `}],
+  "candidate_insights": [{"title": "navigate to the target location first", "guideline": "Always move to the required place.", "applicability": "When placing an object."}]}`)
+	}
+	model := &agenttest.Recorder{Model: agenttest.Script(reply(`["action: command=go to microwave 1"]`), reply(`"action: command=go to microwave 1"`))}
+	var draft memory.Draft
+	if err := wikitrace.Learn(t.Context(), model, &draft, episode("put a tomato in the microwave", false, "A STOVE")); err != nil {
+		t.Fatal(err)
+	}
+	if again := model.Requests()[1]; len(draft.Lessons) != 1 || again.Schema == nil || !strings.Contains(agenttest.Text(again), "failure_causes.support") {
+		t.Errorf("%d lessons after the request %+v", len(draft.Lessons), again)
+	}
+}
+
 func TestTheCompilersInputIsBoundedAndShrinksToFit(t *testing.T) {
 	var sizes []int
 	model := agent.ModelFunc(func(_ context.Context, req agent.Request) (agent.Response, error) {
