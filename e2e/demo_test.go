@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/agentrt-go/agentrt/internal/test/testbox"
@@ -18,13 +19,34 @@ func TestTheDemoGoesAsRecorded(t *testing.T) {
 				testbox.Bwrap(t)
 			}
 			out := t.TempDir()
-			agentrt(t, 0, "demo", "--sandbox", backend, "--out", out).says(t, "replay", "too small to prove anything", "Evidence: step-", "agentrt run")
-			rows := rowsByArm(t, out)
-			for _, arm := range []string{"no-memory", "insights-only", "wikitrace", "daedalus"} {
-				if len(rows[arm]) != 4 || (rows[arm][0].Shown == 0) != (arm == "no-memory") {
-					t.Errorf("%s: %+v", arm, rows[arm])
+			r := agentrt(t, 0, "demo", "--sandbox", backend, "--out", out)
+			r.says(t, "recorded replies", "We wrote this env", "6 banked", "wikitrace is better than no-memory, by 50.0 points")
+			story, _, _ := strings.Cut(r.stdout, "Difference")
+			for _, want := range []string{"NOTICE", "insight-", "Failed.", "Passed."} {
+				if !strings.Contains(story, want) {
+					t.Errorf("the story before the table lacks %q:\n%s", want, story)
 				}
 			}
+
+			// These are the figures that the manual publishes.
+			rows := rowsByArm(t, out)
+			for arm, want := range map[string][2]int{"no-memory": {9, 0}, "insights-only": {18, 0}, "wikitrace": {21, 24}, "daedalus": {21, 0}} {
+				var passed, descended int
+				for _, row := range rows[arm] {
+					if row.Success {
+						passed++
+					}
+					if row.Descended {
+						descended++
+					}
+				}
+				if len(rows[arm]) != 24 || [2]int{passed, descended} != want {
+					t.Errorf("%s passed %d and descended in %d of %d", arm, passed, descended, len(rows[arm]))
+				}
+			}
+
+			_, suggested, _ := strings.Cut(r.stdout, "  agentrt run ")
+			agentrt(t, 0, append([]string{"run", "--out", t.TempDir()}, strings.Fields(suggested)...)...).says(t, "house-test", "$")
 		})
 	}
 }
