@@ -46,7 +46,9 @@ func (onlineBuilder) Plan(tasks int) (memory.Plan, error) {
 	return memory.Plan{Name: "store", OnlineOnly: true, Calls: memory.Range{Low: tasks, High: 4 * tasks}}, nil
 }
 
-func (onlineBuilder) Build(context.Context, *memory.Lab) (*memory.Draft, error) { return nil, errOnlineOnly }
+func (onlineBuilder) Build(context.Context, *memory.Lab) (*memory.Draft, error) {
+	return nil, errOnlineOnly
+}
 
 func (onlineBuilder) Start(ctx context.Context, lab *memory.Lab, from *memory.Memory, advisor memory.Advisor) (memory.Online, error) {
 	settings, _ := advisor.(adviceSettings) // with another advisor, the store's default holds
