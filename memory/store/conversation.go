@@ -110,7 +110,7 @@ func (s *Store) byID(tx *db.Tx, id string) (*row, error) {
 	if r := findRow(tx, `WHERE id = $1`, storable(id)); r != nil {
 		return r, nil
 	}
-	if tx.Query(`SELECT 1 FROM conversation_keys WHERE hash = $1`, s.hash("erased", id)).Scan(new(int)) {
+	if tx.Query(`SELECT 1 FROM erased WHERE hash = $1`, s.hash("erased", id)).Scan(new(int)) {
 		return nil, fmt.Errorf("conversation %.40q: %w", id, ErrErased)
 	}
 	return nil, fmt.Errorf("conversation %.40q: %w", id, ErrNotFound)

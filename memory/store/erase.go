@@ -78,7 +78,7 @@ func (s *Store) erase(tx *db.Tx, subject string, receipt *Receipt) {
 	tx.Exec(`DELETE FROM replies WHERE job IN (SELECT id FROM jobs WHERE tenant = $1 AND conversation`+theirs+`)`, tenant, subject)
 	receipt.Queued = int(tx.Exec(`DELETE FROM jobs WHERE tenant = $1 AND conversation`+theirs, tenant, subject))
 	for _, id := range db.Column[string](tx.Query(`DELETE FROM conversations WHERE tenant = $1 AND subject = $2 RETURNING id`, tenant, subject)) {
-		tx.Exec(`INSERT INTO conversation_keys (hash, id) VALUES ($1, $2)`, s.hash("erased", id), id)
+		tx.Exec(`INSERT INTO erased (hash) VALUES ($1)`, s.hash("erased", id))
 		receipt.Conversations++
 	}
 	tx.Exec(`UPDATE tenants SET problem = '' WHERE name = $1`, tenant) // a provider's error may quote a request

@@ -15,7 +15,7 @@ import (
 )
 
 // Format is the number of the last migration.
-const Format = 2
+const Format = 1
 
 const formatTable = "agentrt_format"
 

@@ -56,8 +56,19 @@ CREATE INDEX conversations_by_subject ON conversations (tenant, subject, episode
 CREATE INDEX conversations_by_episode ON conversations (tenant, episode);
 CREATE INDEX conversations_counts ON conversations (tenant, arm, reported, judged, degraded, advice_tokens, requests);
 
--- A key outlives its conversation, which is how an erased one is recognised.
-CREATE TABLE conversation_keys (hash TEXT PRIMARY KEY, id TEXT NOT NULL);
+-- A hash of each erased conversation's id, so that it cannot be added again.
+CREATE TABLE erased (hash TEXT PRIMARY KEY);
+
+-- A key names a position in a conversation, and several conversations may share a key.
+-- The position is -1 once the messages before it were replaced. A row outlives its conversation, which
+-- is how a history that was erased is recognised when a client sends it again.
+CREATE TABLE positions (
+  hash TEXT NOT NULL,
+  conversation BIGINT NOT NULL,
+  position BIGINT NOT NULL,
+  PRIMARY KEY (hash, conversation)
+);
+CREATE INDEX positions_by_conversation ON positions (conversation, position);
 
 CREATE TABLE messages (
   conversation BIGINT NOT NULL,
