@@ -55,6 +55,7 @@ type Rules struct {
 	// ordered holds the rules that have a pattern, and rests those patterns less their prefix, by id.
 	ordered []config.Rule
 	rests   map[string]*rest
+	runs    []runs // in the same order as the rules
 }
 
 // Load compiles the rules.
@@ -67,7 +68,7 @@ func Load() (*Rules, error) {
 	r := &Rules{config: compiled, rests: map[string]*rest{}}
 	for _, id := range compiled.OrderedRules {
 		if rule := compiled.Rules[id]; rule.Regex != nil {
-			r.ordered = append(r.ordered, rule)
+			r.ordered, r.runs = append(r.ordered, rule), append(r.runs, runsOf(rule.Regex))
 			if rest := restOf(rule.Regex); rest != nil {
 				r.rests[id] = rest
 			}
@@ -117,6 +118,9 @@ func (r *Rules) scan(text string, masks map[string]string) {
 	for i := range r.ordered {
 		rule, id := &r.ordered[i], r.ordered[i].RuleID
 		if len(rule.Keywords) > 0 && !slices.ContainsFunc(rule.Keywords, func(k string) bool { return seen.mayHold(k) && strings.Contains(lower, k) }) {
+			continue
+		}
+		if !r.runs[i].mayMatch(text) {
 			continue
 		}
 		for _, groups := range findAll(rule.Regex, r.rests[id], text) {
