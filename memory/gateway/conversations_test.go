@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,11 +67,16 @@ func TestPeopleWhoSayTheSameAreKeptApart(t *testing.T) {
 			check(r.Close(ctx))
 			r = r.another()
 		}
-		idB, idA := b.say(r, "yes").id(), a.say(r, "yes").id()
-		if idA == idB || b.say(r, "bee").id() != idB || a.say(r, "ay").id() != idA {
+		// While their histories and their connection are the same, nothing says which id is whose.
+		shared := b.say(r, "yes").id() == a.say(r, "yes").id()
+		idB, idA := b.say(r, "bee").id(), a.say(r, "ay").id()
+		if shared || idA == idB || b.say(r, "end").id() != idB || a.say(r, "end").id() != idA {
 			t.Fatal("they were mixed")
 		}
-		r.wantTranscripts("hi|re hi|yes|re yes|ay|re ay", "hi|re hi|yes|re yes|bee|re bee")
+		want := []string{"hi|re hi|yes|re yes|ay|re ay|end|re end", "hi|re hi|yes|re yes|bee|re bee|end|re end"}
+		if got := slices.Sorted(slices.Values(r.transcripts())); !slices.Equal(got, want) {
+			t.Fatalf("the store has %q", got)
+		}
 	}
 }
 
