@@ -34,6 +34,7 @@ type exchange struct {
 	// system is shared with the conversation's other requests, as it is often most of a body.
 	system []unique.Handle[string]
 	items  []string
+	packed *packed // in place of items, if it is not nil
 	// anchors are the turns in items that the store may know, newest first.
 	anchors []anchor
 	// unseen is where in items the part begins that is new even if no anchor is known.

@@ -105,8 +105,16 @@ func (g *Gateway) record(ctx context.Context, x *exchange) error {
 	} else if x.side {
 		return g.store.Append(ctx, to.ID, store.End, nil) // which counts the advice's tokens
 	}
+	if x.packed != nil {
+		if x.items, err = x.packed.unpack(); err != nil {
+			return err
+		}
+	}
 	before, messages := x.messages(x.items[to.last:to.from]), x.messages(x.items[to.from:])
-	request, isTask := opensTask(before, messages)
+	request, isTask := "", false
+	if x.coding && !to.empty || to.Finished {
+		request, isTask = opensTask(before, messages)
+	}
 	if isTask = isTask && x.coding && !to.empty; isTask && !to.Finished {
 		if err := g.store.Append(ctx, to.ID, to.Position, []agent.Message{agent.User(nextRequest + request)}); err != nil {
 			return err

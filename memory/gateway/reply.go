@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/agentrt-go/agentrt/internal/stream"
 	"github.com/agentrt-go/agentrt/memory/internal/wire"
@@ -31,7 +32,9 @@ func (g *Gateway) watch(x *exchange, response *http.Response) {
 	if strings.HasPrefix(kind, "text/event-stream") || x.streamed && !strings.Contains(kind, "json") {
 		t.events = stream.New(x.api, nil)
 	}
-	response.Body = t
+	if response.Body = t; x.size >= packFrom {
+		time.AfterFunc(packAfter, t.packItems)
+	}
 }
 
 // A tap reads a reply as it passes. It notes the reply before it hands on the last bytes, so that the

@@ -23,7 +23,7 @@ func (r *request) advisesInInput() bool {
 
 // spliceOf puts advice at the end of the client's system text, and changes no other byte.
 func (r *request) spliceOf(advice string) splice {
-	quoted := string(gjson.AppendJSONString(nil, advice))
+	quoted := string(gjson.AppendJSONString(make([]byte, 0, len(advice)+len(advice)/8), advice))
 	message := func(role string) string { return `{"role":"` + role + `","content":` + quoted + "}" }
 	switch {
 	case r.api == stream.Chat && r.leading == 0:
@@ -53,10 +53,10 @@ func (r *request) spliceOf(advice string) splice {
 // extend adds a text to a string or to a list of parts. A part of its own leaves the client's cache marks
 // where they were.
 func extend(content span, quoted string) (splice, bool) {
-	part := `{"type":"text","text":` + quoted + "}"
-	switch {
-	case content.is('"'):
+	if content.is('"') {
 		return insert(content.last(), `\n\n`+quoted[1:len(quoted)-1]), true
+	}
+	switch part := `{"type":"text","text":` + quoted + "}"; {
 	case content.is('[') && content.isEmpty():
 		return insert(content.last(), part), true
 	case content.is('['):
