@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -74,13 +75,19 @@ func isLocal(r *http.Request) bool {
 	return isLoopback(r.RemoteAddr) && isLoopback(r.Host) && (origin == "" || origin == "http://"+r.Host) && (site == "" || site == "none" || site == "same-origin")
 }
 
+// keyNames end the names of the headers and query parameters that hold credentials.
+var keyNames = []string{"authorization", "auth", "api-key", "api_key", "apikey", "subscription-key", "token", "secret"}
+
 // keysOf returns a request's credentials, so that they are masked if an agent prints one. The store's own
 // rules know only keys of well-known forms.
 func keysOf(r *http.Request) (keys []string) {
-	values := r.URL.Query()["key"]
-	for name, given := range r.Header {
-		if strings.HasSuffix(name, "Authorization") || strings.HasSuffix(name, "Api-Key") || strings.HasSuffix(name, "-Token") {
-			values = append(values, given...)
+	var values []string
+	for _, fields := range []map[string][]string{r.Header, r.URL.Query()} {
+		for name, given := range fields {
+			name = strings.ToLower(name)
+			if name == "key" || slices.ContainsFunc(keyNames, func(end string) bool { return strings.HasSuffix(name, end) }) {
+				values = append(values, given...)
+			}
 		}
 	}
 	for _, value := range values {

@@ -110,7 +110,7 @@ paths:
         default: *error
   /agentrt/mcp:
     post:
-      summary: MCP over streamable HTTP, with no sessions. Its tools search and read the memory.
+      summary: MCP over streamable HTTP, with no sessions. Its tools search and read the memory. While there is a comparison, they need the subject or the conversation.
       parameters: *headers
       responses:
         "200": {description: A JSON-RPC reply.}

@@ -136,7 +136,7 @@ func TestWithNoTokensOnlyLocalProgramsAreServed(t *testing.T) {
 func TestNoKeyIsKept(t *testing.T) {
 	t.Parallel()
 	const token = "plainword-token-plainword"
-	keys := []string{"plainword-bearer", "plainword-anthropic", "plainword/azure", "plainword-query", token}
+	keys := []string{"plainword-bearer", "plainword-anthropic", "plainword/azure", "plainword-query", "plainword-apim", "plainword-proxy", "plainword-parameter", token}
 	all := strings.Join(keys, " ")
 	provider := &testupstream.Server{Script: func(testupstream.Request) testupstream.Reply {
 		return testupstream.Reply{Text: all, Tool: "look", Arguments: `{"a": "` + strings.ReplaceAll(all, "/", `\/`) + `"}`}
@@ -147,12 +147,12 @@ func TestNoKeyIsKept(t *testing.T) {
 		}
 		provider.ServeHTTP(w, req)
 	})})
-	headers := []string{"Authorization", "Bearer " + keys[0], "X-Api-Key", keys[1], "Api-Key", keys[2], headerToken, token}
+	headers := []string{"Authorization", "Bearer " + keys[0], "X-Api-Key", keys[1], "Api-Key", keys[2], "Ocp-Apim-Subscription-Key", keys[4], "Helicone-Auth", "Bearer " + keys[5], headerToken, token}
 	shown := r.want(http.StatusBadGateway, "GET", "/v1/broken?key="+keys[3], "", headers...).body
 	for api, route := range routes {
 		c := &chat{api: api, extra: object{"system": all, "instructions": all}}
 		c.add(object{"role": "user", "content": "canary " + all})
-		r.want(http.StatusOK, "POST", route+"?key="+keys[3], c.body(), headers...)
+		r.want(http.StatusOK, "POST", route+"?key="+keys[3]+"&api-key="+keys[6], c.body(), headers...)
 	}
 	if h := r.sent().Header; h.Get("Authorization") != "Bearer "+keys[0] || h.Get(headerToken) != "" {
 		t.Errorf("the upstream got %v", h)
@@ -221,6 +221,9 @@ func TestTheComparisonArmGetsNothing(t *testing.T) {
 		}
 		arms[arm]++
 		r.outcome(http.StatusOK, a.id(), arm == store.ArmMemory)
+	}
+	if tools := r.want(http.StatusOK, "POST", "/agentrt/mcp", "").body; strings.Contains(tools, "receipt") || !strings.Contains(tools, "--compare 0") {
+		t.Errorf("a caller of no known arm got %s", tools)
 	}
 	report := r.want(http.StatusOK, "GET", "/agentrt/v1/report", "")
 	if len(arms) != 2 || report.get("arms.memory.successes").Int() != arms["memory"] || report.get("arms.no-memory.outcomes").Int() != arms["no-memory"] ||

@@ -244,10 +244,14 @@ func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request) {
 	g.opts.MCP(tools).ServeHTTP(w, r)
 }
 
-// armOf is empty for a caller that names neither a subject nor a conversation.
+// armOf refuses a caller that names neither a subject nor a conversation while there is a comparison, because
+// serving it would give the memory to the arm that should have none.
 func (g *Gateway) armOf(ctx context.Context, who caller) (string, error) {
-	if who.subject == "" && who.conversation == "" {
-		return "", nil
+	if unnamed := who.subject == "" && who.conversation == ""; unnamed && g.store.Compares() {
+		return "", refuse(http.StatusBadRequest, "the memory is being compared with none, so this call needs the header %s or %s, as the model's requests have it; "+
+			"or turn the comparison off, with --compare 0", headerSubject, headerConversation)
+	} else if unnamed {
+		return store.ArmMemory, nil
 	}
 	if who.subject == "" {
 		if c, err := g.find(ctx, who, who.conversation); !errors.Is(err, store.ErrNotFound) {

@@ -145,6 +145,9 @@ func (s *Store) Close() error {
 // String returns the store's file or address, without any password.
 func (s *Store) String() string { return s.db.Name }
 
+// Compares reports whether this process gives some conversations no advice; see [Options.Compare].
+func (s *Store) Compares() bool { return s.opts.Compare > 0 }
+
 // hash names something without holding its text.
 func (s *Store) hash(parts ...string) string {
 	h := hmac.New(sha256.New, s.salt)
