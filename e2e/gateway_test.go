@@ -143,6 +143,15 @@ func (g *runningGateway) teach(id string) {
 	}
 }
 
+func TestTheGatewayGivesItsStoreTheEmbedder(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, &testupstream.Server{Script: codingScript}, "--compare", "0", "--embed-model", "my-vectors")
+	g.call("POST", "/v1/responses", `{"input": "Please help."}`)
+	if g.teach(g.conversations()[0].ID); !strings.Contains(g.files(), "my-vectors") {
+		t.Errorf("the lesson has no vector: %s", g.log())
+	}
+}
+
 func TestTheGatewayLearnsServesMCPAndDrains(t *testing.T) {
 	t.Parallel()
 	provider, proceed := &testupstream.Server{Script: codingScript}, make(chan bool)

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +49,8 @@ func (a *app) gatewayCommand() *cli.Command {
 			number("memory-tokens", "add at most `N` tokens of advice", "3000"),
 		), category("Learner",
 			text("model", "the `MODEL` that draws lessons (default: a small one, if the upstream is OpenAI or OpenRouter and its key is set)"),
-			text("base-url", "the `URL` of an OpenAI-compatible server, for --model"),
+			text("embed-model", "an embedding `MODEL`, to choose lessons by meaning as well as by words"),
+			text("base-url", "the `URL` of an OpenAI-compatible server, for --model and --embed-model"),
 			text("budget", "stop learning once the store has spent this many `USD` in all, or none (default: 10)"),
 			number("concurrency", "learn `N` conversations at once", "4"),
 			list("price", "dollars per million tokens, as `INPUT,OUTPUT[,CACHED]`"),
@@ -105,6 +108,9 @@ func (a *app) gateway(c *cli.Context) error {
 	if err != nil {
 		return errors.Join(err, s.Close())
 	}
+	if a.getenv("GOGC") == "" {
+		defer paceCollector()()
+	}
 	loadLessons(c.Context, s)
 	if upstream.Path == "" || upstream.Path == "/" {
 		a.log.say("warning: --upstream has no path, and most providers' end in /v1")
@@ -115,7 +121,7 @@ func (a *app) gateway(c *cli.Context) error {
 	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(c.Context), drainQueue)
 	defer cancel()
-	if err = errors.Join(err, g.Close(closing), s.Close()); err != nil && c.Context.Err() != nil {
+	if err = errors.Join(err, g.Close(closing), s.Close()); err != nil && c.Err() != nil {
 		a.log.say("agentrt: %v", err) // an interrupted command's error is not shown otherwise
 	}
 	return err
@@ -138,7 +144,7 @@ func (a *app) gatewayLearner(c *cli.Context, upstream *url.URL, self *net.TCPAdd
 	a.Getenv = func(name string) string { return cmp.Or(redirected[name], getenv(name)) }
 	provider := map[string]string{"api.openai.com": "openai/", "openrouter.ai": "openrouter/"}[upstream.Host]
 	if !c.IsSet("model") && (provider == "" || !strings.HasPrefix(a.defaultModel(), provider) || c.IsSet("base-url")) {
-		for _, flag := range []string{"base-url", "price", "effort", "prompts", "concurrency"} {
+		for _, flag := range []string{"base-url", "embed-model", "price", "effort", "prompts", "concurrency"} {
 			if c.IsSet(flag) {
 				return o, input.Errorf("--%s is for the learner, so name that with --model", flag)
 			}
@@ -191,6 +197,17 @@ func readTokens(path string) (map[string]string, error) {
 		return nil, input.Errorf("%s has no token: write a line of the form TENANT: [TOKEN]", path)
 	}
 	return tokens, nil
+}
+
+// paceCollector lets the heap grow by about 40 MB and 30% between collections. Go's default, which is to
+// double, collects a small heap every few large requests, and doubles what open streams take. The runtime has no
+// setting for the fixed part, so a block that is never touched, and so takes no memory, counts towards the heap.
+func paceCollector() (restore func()) {
+	untouched, before := make([]byte, 128<<20), debug.SetGCPercent(30)
+	return func() {
+		debug.SetGCPercent(before)
+		runtime.KeepAlive(untouched)
+	}
 }
 
 // loadLessons indexes the tenants' lessons for a few seconds, so that the first requests do not wait for

@@ -38,7 +38,7 @@ func (a *app) importCommand() *cli.Command {
 			toggle("no-judge", "leave out a conversation with no outcome, and ask no judge"),
 			text("journal", "the `DIR` that keeps the paid calls, for resuming (default: beside the memory)"),
 			toggle("dry-run", "read and check the logs, and spend nothing"),
-		), flagsWithout(modelFlags(), "user-model", "embed-model"), flagsWithout(spendFlags(), "out")),
+		), flagsWithout(modelFlags(), "user-model"), flagsWithout(spendFlags(), "out")),
 		Action: a.importLogs,
 	}
 }
@@ -75,6 +75,8 @@ func (a *app) importLogs(c *cli.Context) error {
 		return a.importToStore(c)
 	} else if err := checkNoStoreFlags(c); err != nil {
 		return err
+	} else if c.IsSet("embed-model") {
+		return input.Errorf("--embed-model is for a store; a folder's lessons are embedded when they are searched")
 	}
 	if c.NArg() == 0 || out == "" {
 		return input.Errorf("usage: %s --out DIR %s", c.Command.HelpName, c.Command.ArgsUsage)

@@ -119,7 +119,7 @@ func (a *app) serveMemoryCommand() *cli.Command {
 		Description: "A folder is only read. A store also takes the agent's episodes, and learns from them if you name a --model.\n\n" +
 			"Example:\n  agentrt memory serve /path/to/support-memory",
 		Flags: slices.Concat([]cli.Flag{tenantFlag(), readerFlag(), toggle("read-only", "offer no tool that records an episode in the store")},
-			flagsWithout(modelFlags(), "user-model", "embed-model"), flagsWithout(spendFlags(), "out")),
+			flagsWithout(modelFlags(), "user-model"), flagsWithout(spendFlags(), "out")),
 		Action: a.serveMemory,
 	}
 }
@@ -133,6 +133,9 @@ func (a *app) serveMemory(c *cli.Context) error {
 		return nil
 	}
 	learns := c.IsSet("model") || c.IsSet("aux-model") || c.IsSet("config")
+	if c.IsSet("embed-model") && !learns {
+		return input.Errorf("--embed-model is for a store that learns, so name the learner with --model")
+	}
 	if source := c.Args().First(); c.NArg() == 1 && (isStore(source) || learns && namedAsStore(source)) {
 		return a.serveStore(c, source, learns, serve)
 	} else if learns {

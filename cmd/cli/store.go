@@ -103,7 +103,7 @@ func (a *app) storeLog() *slog.Logger {
 	}}))
 }
 
-// learnerOptions returns the model, budget, workers and prompts that a command's flags give a store.
+// learnerOptions returns the models, budget, workers and prompts that a command's flags give a store.
 func (a *app) learnerOptions(c *cli.Context) (o store.Options, err error) {
 	s, err := a.setUp(c)
 	if err != nil {
@@ -128,7 +128,19 @@ func (a *app) learnerOptions(c *cli.Context) (o store.Options, err error) {
 	}
 	e.Retry.Attempts = cmp.Or(e.Retry.Attempts, 9)
 	o = store.Options{Model: retry.New(e.Retry).Model(connection.Model), Workers: e.Concurrency, Prompts: given.Prompts, Log: a.storeLog()}
-	switch budget, priced := *cmp.Or(e.Budget, new(10.0)), connection.Price != nil || connection.Billed; {
+	var embedding harness.Connection
+	if m := given.Models[memory.RoleEmbed]; m.Name != "" {
+		embedding, err = a.connect(m)
+		if err := cmp.Or(err, embedding.Unusable); err != nil {
+			return o, input.Errorf("%w", err)
+		}
+		o.Embedder, o.EmbedderName = retry.New(e.Retry).Embedder(embedding.Embedder), m.Name
+	}
+	isPriced := func(c harness.Connection) bool { return c.Price != nil || c.Billed }
+	if embedding.Hosted && !isPriced(embedding) {
+		m.Name, connection = o.EmbedderName, embedding // so that the refusal below names it
+	}
+	switch budget, priced := *cmp.Or(e.Budget, new(10.0)), isPriced(connection); {
 	case math.IsInf(budget, 1):
 	case budget == 0:
 		return o, input.Errorf("a --budget of 0 allows no learning: give a larger one, or none")

@@ -22,6 +22,8 @@ func (a *app) importToStore(c *cli.Context) error {
 		return input.Errorf("--out and --journal are for a folder; a store keeps its own paid calls")
 	case c.NArg() == 0 && c.String("from") == "":
 		return input.Errorf("usage: %s --store STORE [--from MEMORY] %s", c.Command.HelpName, c.Command.ArgsUsage)
+	case c.NArg() == 0 && c.IsSet("embed-model"):
+		return input.Errorf("--embed-model is for logs; give it to the command that serves the store, which embeds what was seeded")
 	case c.NArg() == 0 && c.IsSet("subject"):
 		return input.Errorf("--subject is for logs; a memory's episodes keep the subjects that they have")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/memory"
@@ -102,6 +103,11 @@ func (s *Store) query(ctx context.Context, text string, k int) (q index.Query, c
 	q = index.Query{Text: agent.Clip(text, longestQuery), K: k}
 	if s.opts.Embedder == nil || strings.TrimSpace(text) == "" {
 		return q, 0
+	}
+	if deadline, ok := ctx.Deadline(); ok { // a slow embedder must leave time for the rest
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
 	}
 	vectors, paid, err := embed(ctx, s.opts.Embedder, []string{q.Text})
 	if err != nil {

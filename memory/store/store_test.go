@@ -313,6 +313,25 @@ func (e *synonyms) Embed(_ context.Context, texts []string) (agent.Embeddings, e
 	return agenttest.Embedder{}.Embed(ctx, texts)
 }
 
+type stalledEmbedder struct{}
+
+func (stalledEmbedder) Embed(ctx context.Context, _ []string) (agent.Embeddings, error) {
+	<-ctx.Done()
+	return agent.Embeddings{}, ctx.Err()
+}
+
+func TestASlowEmbedderLeavesTimeForAdviceByWords(t *testing.T) {
+	t.Parallel()
+	s := open(t, newFile(t), Options{Embedder: stalledEmbedder{}, EmbedderName: "stalled"})
+	must(s.Seed(ctx, "", &memory.Memory{Lessons: []memory.Lesson{{Text: refunds}}}))
+	must(s.Begin(ctx, Start{Task: "loading the rules for secrets"}))
+	brief, cancel := context.WithTimeout(ctx, 4*time.Second)
+	defer cancel()
+	if c, _, err := s.Prepare(brief, Start{Goal: "refund"}); err != nil || len(c.Advice.Shown) != 1 {
+		t.Errorf("%+v, %v", c, err)
+	}
+}
+
 func TestSearchIsFusedWithEmbeddings(t *testing.T) {
 	onBoth(t, func(t *testing.T, source string) {
 		embedder := &synonyms{}
