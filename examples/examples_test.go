@@ -50,6 +50,8 @@ func scripted(_ context.Context, req agent.Request) (agent.Response, error) {
 		return agenttest.Call("refund", `{"amount": `+find(`Refund (\d+) dollars`)+"00}"), nil
 	case strings.Contains(all, "service desk"):
 		return agenttest.Call("refund", `{"amount": `+find(`Refund (\d+) dollars`)+"}"), nil
+	case len(req.Tools) > 0 && len(req.Messages) == 2:
+		return agenttest.Call("bash", `{"command": "true"}`), nil // a model that makes no call at all stops the run
 	}
 	return agenttest.Say("Answer: " + last.Text), nil
 }

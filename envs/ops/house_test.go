@@ -28,8 +28,8 @@ func learner(_ context.Context, req agent.Request) (agent.Response, error) {
 	}
 	text := all.String()
 	type arguments = map[string]any
-	rows := regexp.MustCompile(`(PO-\d+) \| ([\w ]+) \| (\w+) \|`).FindAllStringSubmatch(text, -1)
-	codes := regexp.MustCompile(`\w+: CC-\d+`).FindAllString(text, -1)
+	rows := regexp.MustCompile(`(PO-\d+) \| ([\w ]+) \| (\w+ \w+) \|`).FindAllStringSubmatch(text, -1)
+	codes := regexp.MustCompile(`\w+ \w+: CC-\d+`).FindAllString(text, -1)
 	code := func(row []string) string {
 		if i := slices.IndexFunc(codes, func(c string) bool { return strings.HasPrefix(c, row[3]+":") }); i >= 0 {
 			return strings.TrimPrefix(codes[i], row[3]+": ")
