@@ -1,4 +1,4 @@
-// Package arch_test holds the project's shape: which way imports point, and what it has promised.
+// Package arch_test tests the direction of imports, compatibility with releases, and the manual.
 package arch_test
 
 import (

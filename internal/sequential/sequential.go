@@ -1,4 +1,4 @@
-// Package sequential compares two randomised arms, with an interval that holds at every look.
+// Package sequential compares two randomised arms, with an interval that stays valid however often it is checked.
 //
 // Each outcome gives an unbiased estimate x of the effect, by inverse probability weighting around a
 // baseline taken from earlier outcomes (Howard, Ramdas, McAuliffe and Sekhon, 2021, arXiv 1810.08240).

@@ -1,4 +1,4 @@
-// Package search makes use of a memory that is too large for a prompt.
+// Package search ranks a memory's lessons, and fits advice to a limit on tokens.
 //
 // [Lessons] ranks a memory's lessons for a task or a question. [Advise] holds any method's advice
 // to a number of tokens, by showing the best of them and giving the agent a tool for the rest.

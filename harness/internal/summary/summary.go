@@ -1,4 +1,4 @@
-// Package summary words an analysis once, as sections of tables and sentences, for the terminal,
+// Package summary turns an analysis into sections of tables and sentences, for the terminal,
 // Markdown, LaTeX, the report and the viewer to lay out. Its text is raw: each of them escapes it.
 package summary
 
