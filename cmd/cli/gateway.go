@@ -9,8 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -197,17 +195,6 @@ func readTokens(path string) (map[string]string, error) {
 		return nil, input.Errorf("%s has no token: write a line of the form TENANT: [TOKEN]", path)
 	}
 	return tokens, nil
-}
-
-// paceCollector lets the heap grow by about 40 MB and 30% between collections. Go's default, which is to
-// double, collects a small heap every few large requests, and doubles what open streams take. The runtime has no
-// setting for the fixed part, so a block that is never touched, and so takes no memory, counts towards the heap.
-func paceCollector() (restore func()) {
-	untouched, before := make([]byte, 128<<20), debug.SetGCPercent(30)
-	return func() {
-		debug.SetGCPercent(before)
-		runtime.KeepAlive(untouched)
-	}
 }
 
 // loadLessons indexes the tenants' lessons for a few seconds, so that the first requests do not wait for

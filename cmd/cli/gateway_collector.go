@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+)
+
+// paceCollector lets the heap grow by 32 MB and 20% between collections. Go's default, which is to double,
+// collects a small heap every few large requests, and doubles what open streams take. The runtime has no
+// setting for the fixed part, so the percentage is set anew after each collection.
+func paceCollector() (restore func()) {
+	var mu sync.Mutex
+	var pace func(struct{})
+	before, stopped := debug.SetGCPercent(100), false
+	pace = func(struct{}) {
+		mu.Lock()
+		defer mu.Unlock()
+		if stopped {
+			return
+		}
+		held := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+		metrics.Read(held)
+		debug.SetGCPercent(20 + int(100*(32<<20)/max(held[0].Value.Uint64()+held[1].Value.Uint64(), 8<<20)))
+		runtime.AddCleanup(new(*int), pace, struct{}{}) // the next collection frees it
+	}
+	pace(struct{}{})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		stopped = true
+		debug.SetGCPercent(before)
+	}
+}
