@@ -26,9 +26,10 @@ const callTag = `<(?:tool|function)_calls?>|<\|(?:tool_call|python_tag)\|>|\[TOO
 var (
 	// callStart matches where a call may begin: a template's tag, a code fence or JSON.
 	callStart = regexp.MustCompile(callTag + "|```[a-z_]*|(?:\\[\\s*)?\\{")
+	tagStart  = regexp.MustCompile(callTag)
 	callEnd   = regexp.MustCompile(`^\s*(?:</(?:tool|function)_calls?>|<\|/tool_call\|>|<\|eo[mt]_id\|>)`)
 
-	namedFunction = regexp.MustCompile(`(?s)^\s*<function=([^>\s]+)>(.*?)</function>`)
+	namedFunction = regexp.MustCompile(`^\s*<function=([^<>\s]+)>`)
 	parameter     = regexp.MustCompile(`(?s)<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>`)
 	nameFirst     = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:\[ARGS\])?\s*\{`)
 	brokenCall    = regexp.MustCompile(`^\[?\s*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"`)
@@ -69,7 +70,11 @@ func readTextCalls(text string, tools []ToolSpec, native bool) (read textCalls) 
 	alone := !slices.ContainsFunc(prose, func(p string) bool { return !blank(p) })
 
 	kept := prose[:1:1]
+	fencesBefore, fences := 0, strings.Count(strings.Join(prose, " "), "```")
 	for i, f := range found {
+		// One fence may quote several calls, with other text between them.
+		fencesBefore += strings.Count(prose[i], "```")
+		inFence := fencesBefore%2 == 1 && (fences-fencesBefore)%2 == 1
 		// A run of calls with nothing between them shares the prose around it.
 		first, last := i, i+1
 		for first > 0 && blank(prose[first]) {
@@ -79,7 +84,7 @@ func readTextCalls(text string, tools []ToolSpec, native bool) (read textCalls) 
 			last++
 		}
 		before, after := prose[first], prose[last]
-		made := alone || makes(f.form, before, after) && (f.form == formTagged || !native)
+		made := alone || !inFence && makes(f.form, before, after) && (f.form == formTagged || !native)
 		if made && f.calls != nil {
 			read.calls, read.form = append(read.calls, f.calls...), cmp.Or(read.form, f.form)
 		} else {
@@ -115,16 +120,27 @@ func makes(form, before, after string) bool {
 
 var sentenceEnd = regexp.MustCompile(`[^.\s]{2}[.!?]\s+|\n\s*`)
 
+// longestSentence bounds the bytes of prose that are read on either side of a call.
+const longestSentence = 1000
+
 func lastSentence(text string) string {
-	sentences := sentenceEnd.Split(strings.TrimSpace(text), -1)
+	text = strings.TrimSpace(text)
+	sentences := sentenceEnd.Split(text[max(len(text)-longestSentence, 0):], -1)
 	return sentences[len(sentences)-1]
 }
 
-func firstSentence(text string) string { return sentenceEnd.Split(strings.TrimSpace(text), 2)[0] }
+func firstSentence(text string) string {
+	text = strings.TrimSpace(text)
+	return sentenceEnd.Split(text[:min(len(text), longestSentence)], 2)[0]
+}
 
 func findTextCalls(text string, tools []ToolSpec) (found []textCall) {
-	for at, n := 0, 0; n < mostMarks; n++ {
-		mark := callStart.FindStringIndex(text[at:])
+	for at, n := 0, 0; n < 2*mostMarks; n++ {
+		marks := callStart
+		if n >= mostMarks { // a tagged call may follow any amount of code
+			marks = tagStart
+		}
+		mark := marks.FindStringIndex(text[at:])
 		if mark == nil {
 			break
 		}
@@ -162,7 +178,7 @@ func untagged(text string, start, body int, tools []ToolSpec) (f textCall, isCal
 	f = textCall{start: start, end: body, form: formBare}
 	for {
 		value, size := jsonAt(text[f.end:])
-		calls := decodeCalls(value, true)
+		calls := decodeCalls(value, true, 0)
 		if len(calls) == 0 || slices.ContainsFunc(calls, func(c Call) bool { return !offered(c.Name) }) {
 			if f.calls != nil {
 				return f, true
@@ -182,14 +198,16 @@ func untagged(text string, start, body int, tools []ToolSpec) (f textCall, isCal
 func tagged(text string, start, body int, tools []ToolSpec) (f textCall, isCall bool) {
 	f = textCall{start: start, end: body, form: formTagged}
 	if m := namedFunction.FindStringSubmatch(text[body:]); m != nil {
-		f.calls, f.end = []Call{{Name: m[1], Arguments: namedArguments(m[1], m[2], tools)}}, body+len(m[0])
+		if inside, rest, closed := strings.Cut(text[body+len(m[0]):], "</function>"); closed {
+			f.calls, f.end = []Call{{Name: m[1], Arguments: namedArguments(m[1], inside, tools)}}, len(text)-len(rest)
+		}
 	} else if m := nameFirst.FindStringSubmatch(text[body:]); m != nil {
 		if value, size := jsonAt(text[body+len(m[0])-1:]); value != nil {
 			f.calls, f.end = []Call{{Name: m[1], Arguments: string(value)}}, body+len(m[0])-1+size
 		}
 	} else {
-		for value, size := jsonAt(text[f.end:]); decodeCalls(value, false) != nil; value, size = jsonAt(text[f.end:]) {
-			f.calls, f.end = append(f.calls, decodeCalls(value, false)...), f.end+size
+		for value, size := jsonAt(text[f.end:]); decodeCalls(value, false, 0) != nil; value, size = jsonAt(text[f.end:]) {
+			f.calls, f.end = append(f.calls, decodeCalls(value, false, 0)...), f.end+size
 		}
 	}
 	f.end += len(callEnd.FindString(text[f.end:]))
@@ -199,7 +217,7 @@ func tagged(text string, start, body int, tools []ToolSpec) (f textCall, isCall 
 
 // jsonAt returns the JSON object or list with which text begins, and how many bytes it takes.
 func jsonAt(text string) (value json.RawMessage, size int) {
-	if rest := strings.TrimSpace(text); rest == "" || rest[0] != '{' && rest[0] != '[' {
+	if rest := strings.TrimLeft(text, " \t\r\n"); rest == "" || rest[0] != '{' && rest[0] != '[' {
 		return nil, 0
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -209,13 +227,19 @@ func jsonAt(text string) (value json.RawMessage, size int) {
 	return value, int(decoder.InputOffset())
 }
 
+// mostWrappers bounds the lists and objects around a call, each of which has the whole call parsed again.
+const mostWrappers = 6
+
 // decodeCalls returns the calls in an object or a list of them, or nil if it is anything else. With
 // strict, a call must have arguments and no foreign keys, as data or a tool's definition would.
-func decodeCalls(value json.RawMessage, strict bool) (calls []Call) {
+func decodeCalls(value json.RawMessage, strict bool, depth int) (calls []Call) {
+	if depth > mostWrappers {
+		return nil
+	}
 	var list []json.RawMessage
 	if json.Unmarshal(value, &list) == nil {
 		for _, item := range list {
-			inner := decodeCalls(item, strict)
+			inner := decodeCalls(item, strict, depth+1)
 			if inner == nil {
 				return nil
 			}
@@ -229,7 +253,7 @@ func decodeCalls(value json.RawMessage, strict bool) (calls []Call) {
 	}
 	for _, wrapper := range []string{"tool_calls", "tool_call", "function"} {
 		if inner := fields[wrapper]; inner != nil && inner[0] != '"' {
-			return decodeCalls(inner, strict)
+			return decodeCalls(inner, strict, depth+1)
 		}
 	}
 	var call Call

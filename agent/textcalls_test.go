@@ -41,6 +41,7 @@ func TestCallsWrittenAsTextAreRun(t *testing.T) {
 		{`<tool_call>{"name": "ehco", "arguments": {}}</tool_call>`, "tagged", `Error: there is no tool named "ehco". The tools are: echo.`, ""},
 		{fence + "json\n" + hi + "\n" + fence, "fenced", "hi", ""},
 		{"I will greet them:\n\n" + fence + "\n" + hi + "\n" + ho + "\n" + fence + "\n", "fenced", "hi,ho", "I will greet them:"},
+		{strings.Repeat("f() {x}\n", 300) + "<tool_call>" + hi, "tagged", "hi", strings.Repeat("f() {x}\n", 299) + "f() {x}"},
 		{hi, "bare", "hi", ""},
 		{hi + "\n" + ho, "bare", "hi,ho", ""},
 		{"Next, a greeting.\n" + hi, "bare", "hi", "Next, a greeting."},
@@ -66,6 +67,7 @@ func TestQuotedCallsAreNotRunOrReadOut(t *testing.T) {
 		"A call looks like this:\n<tool_call>" + hi + "</tool_call>",
 		"Here it is:\n" + fence + "\n" + hi + "\n" + fence + "\nShall I go ahead?",
 		"From the log:\n" + fence + "\n<tool_call>" + hi + "</tool_call>\n" + fence,
+		"From the log:\n" + fence + "\n<tool_call>" + hi + "</tool_call>\nhi\n<tool_call>" + ho + "</tool_call>\nho\n" + fence,
 		"> " + hi + "\n\nIs that yours?",
 		hi + " is what a greeting takes.",
 	} {
@@ -92,6 +94,7 @@ func TestOtherJSONIsAnAnswer(t *testing.T) {
 		`{"history": [` + hi + `]}`,
 		"Use the <tool_call> tag, or {braces}.",
 		strings.Repeat("{", 100_000),
+		strings.Repeat(`{"function":`, 2000) + hi + strings.Repeat("}", 2000),
 	} {
 		customer := func(context.Context, string) (agent.Result, error) { return agent.Result{Stop: "user"}, nil }
 		if run, _, _ := play(t, agent.Agent{OnText: customer, Model: agenttest.Script(agenttest.Say(written))}); run.EndedBy != "user" {

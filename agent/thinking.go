@@ -22,7 +22,15 @@ func (m Message) SplitThinking() Message {
 	var speech, thoughts []string
 	text, start := m.Text, 0 // text[start:] has not been assigned yet
 	thinking, mentioned := false, 0
-	for _, at := range thinkingTag.FindAllStringIndex(text, mostMarks) {
+	named := false // the last tag that was mentioned is a word of its sentence, and encloses nothing
+	examined, wasQuoted := 0, false
+	isQuoted := func(before, after string) bool {
+		if examined++; examined <= mostMarks { // later tags are taken to be like the last of these
+			wasQuoted = quoted(before, after)
+		}
+		return wasQuoted
+	}
+	for _, at := range thinkingTag.FindAllStringIndex(text, -1) {
 		before, tag, after := text[start:at[0]], text[at[0]:at[1]], text[at[1]:]
 		closing := strings.Contains(tag, "/")
 		switch {
@@ -30,20 +38,20 @@ func (m Message) SplitThinking() Message {
 			continue
 		case thinking:
 			thoughts, thinking = append(thoughts, before), false
-		case quoted(before, after):
+		case isQuoted(before, after):
 			continue
 		case !closing && inSentence(before):
-			mentioned++
+			mentioned, named = mentioned+1, sentenceGoesOn(after)
 			continue
 		case !closing:
 			speech, thinking = append(speech, before), true
-		case mentioned > 0:
+		case mentioned > 0 && (!named || !strings.HasSuffix(before, "\n")):
 			mentioned--
 			continue
 		case inSentence(before) && sentenceGoesOn(after):
 			continue
 		default:
-			thoughts = append(thoughts, before)
+			thoughts, mentioned = append(thoughts, before), 0
 		}
 		start = at[1]
 	}

@@ -22,6 +22,8 @@ func TestThinkingIsNotSpeech(t *testing.T) {
 		{"<think>a</think><think>b</think>c", "c", "a\n\nb"},
 		{"<think>I must end with `</think>` here.</think>Done", "Done", "I must end with `</think>` here."},
 		{"<think>a</think>Strip `<think>` and `</think>`.", "Strip `<think>` and `</think>`.", "a"},
+		{"No <think> tag, and no ###STOP### yet.\n</think>\n\nHello", "Hello", "No <think> tag, and no ###STOP### yet."},
+		{strings.Repeat("<think></think>", 300) + "<think>###STOP###</think>Hello", "Hello", "###STOP###"},
 		{"[THINK]a[/THINK]b", "b", "a"},
 		{"<thinking>a</thinking>b", "b", "a"},
 		{"<thought>a</thought>b", "b", "a"},
@@ -46,6 +48,7 @@ func TestQuotedThinkingTagsStayText(t *testing.T) {
 		"{\n  \"reason\": \"<think>a</think>\",\n  \"success\": false\n}",
 		"The file is:\n```\n<think>\na\n</think>\n```\nThat is all.",
 		"<tool_call>\n<function=write>\n<parameter=text>\n<think>a</think>\n</parameter>\n</function>\n</tool_call>",
+		`{"log": "` + strings.Repeat("<think>a</think>", 300) + `"}`,
 		"It said “<think>” twice.",
 	} {
 		if m := (agent.Message{Text: text}).SplitThinking(); m.Text != text || m.Reasoning != "" {
