@@ -71,6 +71,7 @@ func readTextCalls(text string, tools []ToolSpec, native bool) (read textCalls) 
 
 	kept := prose[:1:1]
 	fencesBefore, fences := 0, strings.Count(strings.Join(prose, " "), "```")
+	made := false
 	for i, f := range found {
 		// One fence may quote several calls, with other text between them.
 		fencesBefore += strings.Count(prose[i], "```")
@@ -84,7 +85,9 @@ func readTextCalls(text string, tools []ToolSpec, native bool) (read textCalls) 
 			last++
 		}
 		before, after := prose[first], prose[last]
-		made := alone || !inFence && makes(f.form, before, after) && (f.form == formTagged || !native)
+		// A sentence that quotes one call quotes the others in it too.
+		inQuotation := i > 0 && !made && !sentenceEnd.MatchString(prose[i])
+		made = alone || !inFence && !inQuotation && makes(f.form, before, after) && (f.form == formTagged || !native)
 		if made && f.calls != nil {
 			read.calls, read.form = append(read.calls, f.calls...), cmp.Or(read.form, f.form)
 		} else {

@@ -61,6 +61,7 @@ func TestQuotedCallsAreNotRunOrReadOut(t *testing.T) {
 		"You can send `" + hi + "` to greet.",
 		"The call " + hi + " greets.",
 		"For example:\n" + fence + "json\n" + hi + "\n" + fence,
+		"For example: <tool_call>" + hi + "</tool_call> or <tool_call>" + ho + "</tool_call>",
 		"The file contains this:\n" + hi,
 		"I ran this:\n" + hi,
 		"I will not send <tool_call>" + hi + "</tool_call> until you agree.",
