@@ -75,7 +75,10 @@ func (g *Gateway) recordPatiently(ctx context.Context, x *exchange) {
 
 func (g *Gateway) recorded(x *exchange, err error) {
 	t, erased := x.thread, errors.Is(err, store.ErrErased)
-	g.threads.change(func() { t.queued, t.erased, t.gap = t.queued-1, t.erased || erased, t.gap || err != nil })
+	g.threads.change(func() {
+		t.queued, t.erased, t.gap = t.queued-1, t.erased || erased, t.gap || err != nil
+		t.lastRecording = g.threads.recordings.Add(1)
+	})
 	switch {
 	case x.onlyBegin || x.side || erased:
 	case err == nil:

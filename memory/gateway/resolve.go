@@ -277,14 +277,19 @@ func (l *lookup) candidates(key string) (candidates []candidate) {
 	if l.err != nil {
 		return candidates
 	}
+	before := l.threads.recordings.Load()
 	places, err := l.store.Locate(l.ctx, l.r.tenant, key)
 	if l.failed(err) {
 		return l.candidates(key)
 	}
 	for _, p := range places {
 		if p.ID != "" && !slices.ContainsFunc(candidates, func(c candidate) bool { return c.id == p.Root }) {
-			t := l.threads.named(l.r.tenant, p.Root)
-			moved := t != nil && l.threads.read(t).ahead() && !slices.Contains(l.threads.read(t).tips, key)
+			// The store's answer is out of date for a thread that is still queued, or was recorded while it answered.
+			t, moved := l.threads.named(l.r.tenant, p.Root), false
+			if t != nil {
+				now := l.threads.read(t)
+				moved = (now.ahead() || now.lastRecording > before) && !slices.Contains(now.tips, key)
+			}
 			candidates = append(candidates, candidate{p.Root, t, p.Last && !moved, p.Finished, p.Position == store.End})
 		}
 	}

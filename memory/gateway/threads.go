@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentrt-go/agentrt/memory/store"
 )
@@ -38,6 +39,8 @@ type state struct {
 	open, queued int
 	// gap says that its last exchange could not be recorded.
 	gap bool
+	// lastRecording is the count of all threads' recordings when its own last one ended.
+	lastRecording int64
 }
 
 // ahead reports whether this process knows more of it than the store does.
@@ -52,6 +55,7 @@ type threads struct {
 	mu           sync.Mutex
 	recent, past map[string][]*thread
 	added        int
+	recordings   atomic.Int64
 }
 
 func (ts *threads) get(key string) []*thread {
