@@ -46,6 +46,11 @@ func TestAModelThatNeverActsStopsTheRunBeforeTheBuildIsPaid(t *testing.T) {
 		t.Errorf("%d calls were paid for", n)
 	}
 
+	agentrt(t, 1, append([]string{"build", "--method", "daedalus", "--build", "survey_turns=3", "--build", "explorer_turns=3", "--concurrency", "1", "--out", t.TempDir()}, flags...)...).says(t, "called no tool in 3 of 3")
+	if n := len(model.Requests()); n > 40 {
+		t.Errorf("%d calls were paid for, of 90 practice tasks", n)
+	}
+
 	args := append([]string{"run", "--method", "no-memory", "--limit", "5", "--concurrency", "1", "--out", t.TempDir()}, flags...)
 	agentrt(t, 1, args...).says(t, "repeat the command")
 	agentrt(t, 0, args...).says(t, "called no tool in 2 of 2")

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/ask"
@@ -167,13 +168,23 @@ func (j *journal) do(ctx context.Context, key, name string, work func(context.Co
 		if err != nil {
 			return err
 		}
-		kit := memory.Kit{Models: attempt.Models(j.models), OnEvent: func(e agent.Event) error { return attempt.Write(results.Record{Event: e}) }}
+		var replies, calls atomic.Int64 // of a loop in the work, such as the Explorer's
+		kit := memory.Kit{Models: attempt.Models(j.models), OnEvent: func(e agent.Event) error {
+			if e.Kind == agent.EventMessage && e.Usage != nil {
+				replies.Add(1)
+				calls.Add(int64(len(e.Message.Calls)))
+			}
+			return attempt.Write(results.Record{Event: e})
+		}}
 		kit.Stage = attempt.Stage(kit.Models, j.comp.limits(), j.comp.Prompts)
 		e = entry{Key: key}
 		e.Result, err = work(ctx, kit)
 		e.Spend, _ = attempt.Spent()
 		if err := errors.Join(err, attempt.Close()); err != nil {
 			return err
+		}
+		if replies.Load() > 1 { // one reply with no call may be all that the work asked for
+			j.s.noteActions(j.models[memory.RoleAux].Name, results.Result{Calls: int(calls.Load())})
 		}
 		return runfolder.WriteJSON(file, e, "")
 	})
