@@ -35,6 +35,7 @@ soak: ## the full suite, with the long form of each seeded test
 lint:
 	golangci-lint run --timeout 20m
 	scripts/lint-python.sh
+	scripts/check-pins.sh
 	scripts/check-anthropic.sh
 	actionlint
 
