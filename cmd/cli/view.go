@@ -46,7 +46,7 @@ func (a *app) view(c *cli.Context) error {
 		a.log.say("showing the store as it is now; `agentrt analyze` has its report")
 		dirs[i] = m.Dir
 	}
-	handler, err := viewer.New(dirs...)
+	handler, err := viewer.New(dirs)
 	if err != nil {
 		return err
 	}

@@ -30,16 +30,17 @@ const (
 
 type viewer struct {
 	source    *source
+	stores    []Store
 	templates *template.Template
 }
 
-// New returns the viewer of some run folders and memories. It reads them again as they change.
-func New(dirs ...string) (http.Handler, error) {
+// New returns the viewer of some run folders, memories and stores. It reads them again as they change.
+func New(dirs []string, stores ...Store) (http.Handler, error) {
 	src, err := newSource(dirs)
 	if err != nil {
 		return nil, err
 	}
-	v := &viewer{source: src}
+	v := &viewer{source: src, stores: stores}
 	v.templates, err = template.New("").Funcs(template.FuncMap{
 		"clip":    func(text string) string { return agent.Clip(strings.Trim(text, "\r\n"), maxText) },
 		"brief":   brief,
@@ -57,7 +58,7 @@ func New(dirs ...string) (http.Handler, error) {
 	mux := http.NewServeMux()
 	for pattern, build := range map[string]func(*snapshot, *http.Request) (page, error){
 		"/":                                  missing,
-		"/{$}":                               overview,
+		"/{$}":                               v.overview,
 		"/tasks":                             grid,
 		"/compare":                           compare,
 		"/memory/{memory}":                   wiki,
@@ -73,11 +74,12 @@ func New(dirs ...string) (http.Handler, error) {
 	mux.Handle("GET /report.html", v.handle(download))
 	mux.HandleFunc("GET /viewer.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "pages/viewer.js") })
 	mux.HandleFunc("GET /viewer.css", func(w http.ResponseWriter, _ *http.Request) {
-		own, _ := files.ReadFile("pages/viewer.css") // it is embedded
+		own, _ := files.ReadFile("pages/viewer.css") // both are embedded
+		ofStores, _ := files.ReadFile("pages/store.css")
 		w.Header().Set("Content-Type", "text/css; charset=utf-8")
-		_, _ = io.WriteString(w, display.Style+string(own))
+		_, _ = io.WriteString(w, display.Style+string(own)+string(ofStores))
 	})
-	return guard(mux), nil
+	return guard(v.addStores(mux)), nil
 }
 
 // guard refuses a foreign Host, so that no web site can read a run by pointing its own name at this
@@ -162,7 +164,7 @@ func (v *viewer) render(w http.ResponseWriter, status int, p page, licences []st
 	return nil
 }
 
-func overview(s *snapshot, _ *http.Request) (page, error) {
+func (v *viewer) overview(s *snapshot, r *http.Request) (page, error) {
 	sections := report.Sections(s.analysis)
 	for i, section := range sections {
 		if i < len(s.comparisons) { // they come first, in the same order
@@ -175,7 +177,7 @@ func overview(s *snapshot, _ *http.Request) (page, error) {
 			}
 		}
 	}
-	content := map[string]any{"Sections": sections, "Memories": s.memories, "Legend": display.Legend}
+	content := map[string]any{"Sections": sections, "Memories": s.memories, "Stores": v.listStores(r.Context()), "Legend": display.Legend}
 	return page{Template: "overview.html", Title: "Did the memory help?", Live: true, Content: content}, nil
 }
 

@@ -19,7 +19,7 @@ import (
 
 func open(t *testing.T, dirs ...string) http.Handler {
 	t.Helper()
-	h, err := New(dirs...)
+	h, err := New(dirs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -253,7 +253,7 @@ func TestForeignHost(t *testing.T) {
 			t.Errorf("Host %q has status %d, want %d", host, w.Code, want)
 		}
 	}
-	if _, err := New(filepath.Join(t.TempDir(), "none")); !input.Is(err) {
+	if _, err := New([]string{filepath.Join(t.TempDir(), "none")}); !input.Is(err) {
 		t.Errorf("a missing folder gives %v", err)
 	}
 }
