@@ -12,6 +12,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
+	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -176,7 +177,11 @@ func (s *session) build(ctx context.Context, comp *comparison, o memoryBuild) (*
 			return nil, err
 		}
 	}
-	return draft.Save(dir)
+	m, err := draft.Save(dir)
+	if err == nil && len(draft.Log) > 0 {
+		err = runfolder.WriteJSON(s.folder.Path(buildlog.Path(m.Digest)), buildlog.Log{Tasks: draft.Log, Transcripts: journal.transcripts}, "  ")
+	}
+	return m, err
 }
 
 // draft runs a builder. If the provider refuses a training task, as a content filter may, the build could

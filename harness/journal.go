@@ -39,6 +39,8 @@ type journal struct {
 	spent   map[string]results.Spend // by name, so that work asked for twice counts once
 	sources map[string]bool
 	refused map[string]error // tasks whose attempt the provider refused
+	// transcripts holds the path of each attempt's transcript, by key.
+	transcripts map[string]string
 }
 
 // entry is a stored answer of Do.
@@ -54,6 +56,7 @@ func (s *session) lab(comp *comparison, models map[string]clients.Model, trainin
 	j := &journal{
 		s: s, comp: comp, models: models, training: training, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
 		dir: path.Join("journal", runfolder.FileName(comp.info.Name), fmt.Sprintf("replica-%02d", replica)), forecast: s.forecast(comp, models),
+		transcripts: map[string]string{},
 	}
 	if comp.env == nil {
 		j.dir = "journal/imported"
@@ -107,6 +110,9 @@ func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt)
 		return memory.Episode{}, err
 	}
 	j.note(name, transcript.End.Spend, attempt.Task.ID)
+	j.mu.Lock()
+	j.transcripts[key] = name + runfolder.TranscriptExtension
+	j.mu.Unlock()
 	episode := transcript.Episode()
 	episode.Advice = attempt.Advice
 	return episode, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
@@ -21,6 +22,7 @@ type curriculum struct {
 	accepted    []study
 	sources     []string
 	notes       []string
+	log         []buildlog.Task
 }
 
 func newCourse(l Learning, lab *memory.Lab, kind string, tasks int) *curriculum {
@@ -39,7 +41,7 @@ func (l Learning) shape() Learning {
 // A task with a permanent fault is given up, unless every task of the wave has one, which suggests that the
 // settings are wrong. Giving up is journaled under the task's key and shape, because later tasks depend on it,
 // and a second try after resuming might not meet the fault.
-func wave[T any](ctx context.Context, c *curriculum, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
+func wave[T finishedTask](ctx context.Context, c *curriculum, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
 	first, size := c.done+1, min(c.Wave, c.total-c.done)
 	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
 	mark := func(i int) giveup.Mark { return giveup.Mark{Journal: c.lab, Key: key(first + i), Input: input} }
@@ -56,16 +58,18 @@ func wave[T any](ctx context.Context, c *curriculum, key func(int) string, shape
 		if giveup.Permanent(err) && !hopeless {
 			err, givenUp[i] = mark(i).GiveUp(ctx, err), true
 		}
+		v, noted := gaveUp, len(c.notes)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", name, err)
 		case givenUp[i]:
 			// The fault's message is kept only in the journal, because it may quote a judge.
 			c.notes = append(c.notes, fmt.Sprintf("A model refused a request or gave no usable reply in %s, which was given up.", name))
-			c.verdicts[gaveUp]++
 		default:
-			c.verdicts[merge(results[i])]++
+			v = merge(results[i])
 		}
+		c.record(name, v, results[i].studies(), c.notes[noted:])
+		c.verdicts[v]++
 		c.done++
 	}
 	return nil
@@ -96,7 +100,7 @@ func (c *curriculum) explain(err error) error {
 
 // finish consolidates what was banked. The Draft's notes start with summary.
 func (c *curriculum) finish(ctx context.Context, summary string) (*memory.Draft, error) {
-	draft := &memory.Draft{}
+	draft := &memory.Draft{Log: c.log}
 	var raw []item
 	evidence := make([][]string, len(c.accepted))
 	for i, s := range c.accepted {

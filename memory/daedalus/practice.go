@@ -146,7 +146,7 @@ func (b *build) study(ctx context.Context, key string, p proposal) (study, error
 		return t, max(len(trace), len(briefing)), err
 	})
 	if t.Cause == "spec_defect" {
-		s.verdict = faulty
+		s.verdict, s.defect = faulty, t.Reason
 	}
 	if giveup.Permanent(err) { // it stays too hard, as it would with no triage
 		return s, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/ask"
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -16,7 +17,7 @@ import (
 type verdict string
 
 const (
-	banked    verdict = "banked"
+	banked    verdict = buildlog.Banked
 	tooEasy   verdict = "too easy"
 	tooHard   verdict = "too hard"
 	noGain    verdict = "no better than the control"
@@ -34,6 +35,9 @@ type study struct {
 	verdict  verdict
 	lesson   string           // only if banked
 	attempts []memory.Episode // each with the lesson that was in force as its Advice
+	keys     []string         // of the attempts, in the journal
+	pairs    int              // the attempts end with this many pairs of the control
+	defect   string           // why a judge found the task faulty
 }
 
 // attempt has the agent try a task with these lessons, shown as a deployed bank is.
@@ -72,7 +76,7 @@ func (l learner) solve(ctx context.Context, key, firstKey string, task envs.Task
 		if err != nil {
 			return s, err
 		}
-		if s.attempts = append(s.attempts, e); e.Success {
+		if s.attempts, s.keys = append(s.attempts, e), append(s.keys, name); e.Success {
 			streak++
 			continue
 		}
@@ -100,7 +104,7 @@ func attemptKey(key string, n int) string { return fmt.Sprintf("%s/attempt-%02d"
 // solveOnce makes one attempt, and banks whatever the Extractor makes of it.
 func (l learner) solveOnce(ctx context.Context, key string, task envs.Task) (study, error) {
 	e, err := l.attempt(ctx, attemptKey(key, 1), task)
-	s := study{task: task, verdict: banked, attempts: []memory.Episode{e}}
+	s := study{task: task, verdict: banked, attempts: []memory.Episode{e}, keys: []string{attemptKey(key, 1)}}
 	if err == nil {
 		s.lesson, err = l.extract(ctx, key, s.attempts, 1)
 	}
@@ -115,14 +119,15 @@ func (l learner) control(ctx context.Context, key string, s study) (study, error
 			s.verdict, s.lesson = noGain, ""
 			break
 		}
-		sides, lessons := []string{"without", "with"}, []string{"", s.lesson}
+		name := fmt.Sprintf("%s/control-%02d", key, pair)
+		keys, lessons := []string{name + "-without", name + "-with"}, []string{"", s.lesson}
 		both, err := memory.Wave(2, func(i int) (memory.Episode, error) {
-			return l.attempt(ctx, fmt.Sprintf("%s/control-%02d-%s", key, pair, sides[i]), s.task, lessons[i])
+			return l.attempt(ctx, keys[i], s.task, lessons[i])
 		})
 		if err != nil {
 			return s, err
 		}
-		s.attempts = append(s.attempts, both...)
+		s.attempts, s.keys, s.pairs = append(s.attempts, both...), append(s.keys, keys...), pair
 		lead += count(both[1].Success) - count(both[0].Success)
 	}
 	return s, nil

@@ -4,6 +4,7 @@
 package runfolder
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,11 +12,13 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/rundir"
 )
 
 // TranscriptExtension ends a transcript's file name.
@@ -33,12 +36,15 @@ func (f Folder) Ledger() string { return f.Path("ledger.jsonl") }
 
 // Lock creates the folder if necessary, and keeps other processes out of it until the lock is closed.
 func (f Folder) Lock() (io.Closer, error) {
-	lock := flock.New(f.Path(".lock"))
+	lock := flock.New(f.Path(rundir.LockFile), flock.SetPermissions(0o644)) // so that another user's viewer can ask
 	locked, err := false, os.MkdirAll(string(f), 0o755)
 	if err == nil {
-		locked, err = lock.TryLock()
+		// A viewer that asks whether the folder is in use holds the lock for an instant.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		locked, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return nil, input.Errorf("cannot write to the run folder %s; choose another with --out: %w", f, err)
 	} else if !locked {
 		return nil, input.Errorf("another process is using the run folder %s: wait for it, or choose another with --out", f)
