@@ -10,10 +10,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agentrt-go/agentrt/harness/internal/summary"
 	"github.com/agentrt-go/agentrt/harness/stats"
 	"github.com/agentrt-go/agentrt/internal/display"
+	"github.com/agentrt-go/agentrt/internal/rundir"
 )
 
 // markdownMarks are the characters that can start markup, a link or a formula inside a line.
@@ -107,7 +109,8 @@ func LaTeX(w io.Writer, a stats.Analysis) error {
 //go:embed report.html
 var page string
 
-// HTML writes the verdicts, tables and plots as one page that loads nothing and runs nothing.
+// HTML writes the verdicts, tables and plots as one page that loads nothing and runs nothing. It names the
+// run folders, and gives the date of their latest result and of the page itself.
 func HTML(w io.Writer, a stats.Analysis) error {
 	figures := map[string][]display.Figure{}
 	for _, p := range Plots(a) {
@@ -122,9 +125,16 @@ func HTML(w io.Writer, a stats.Analysis) error {
 	for i, s := range sections {
 		sections[i].Figures = figures[s.Title]
 	}
-	t, err := template.New("").Parse(display.Templates + page)
+	t, err := template.New("").Funcs(display.Funcs()).Parse(display.Templates + page)
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, map[string]any{"Style": template.CSS(display.Style), "Sections": sections, "Closing": closing(a)})
+	var trials []string
+	for _, r := range a.Rows {
+		trials = append(trials, r.Dirs...)
+	}
+	name, written := rundir.Describe(trials)
+	return t.Execute(w, map[string]any{
+		"Style": template.CSS(display.Style), "Sections": sections, "Closing": closing(a), "Run": name, "Written": written.UTC(), "Saved": time.Now().UTC(),
+	})
 }

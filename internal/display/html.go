@@ -15,6 +15,11 @@ var Style string
 //go:embed sections.html
 var Templates string
 
+// Funcs returns the functions that [Templates] needs.
+func Funcs() template.FuncMap {
+	return template.FuncMap{"terms": func(headings []string) []Term { return terms(headings...) }, "term": terms}
+}
+
 // A Figure is a plot on a page.
 type Figure struct {
 	Title  string

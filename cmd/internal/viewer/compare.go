@@ -3,15 +3,12 @@ package viewer
 import (
 	"cmp"
 	"encoding/json"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/harness/results"
-	"github.com/agentrt-go/agentrt/memory"
 )
 
 // A side is one of the two episodes that are compared.
@@ -22,18 +19,20 @@ type side struct {
 	Outcome string
 	Start   results.Start
 	Problem string // why the transcript cannot be shown
+	Notice  string // why the transcript or its result is not whole
 	Replay  bool
 	Grading string // the grader's detail
 	Raw     string // the transcript's address
 
-	Arms     []link
-	Marks    []mark
-	Memory   *listedMemory
-	Lessons  []link // that were in the prompt
-	Descents int
+	Arms                     []link
+	Marks                    []mark
+	Memory                   *listedMemory
+	Lessons                  []link // that were in the prompt
+	Descents, FailedDescents int
 
 	trial *trial
 	steps []*step
+	over  bool // its transcript is whole, and ends with a grade
 }
 
 // Advice returns all the text that the method put in the prompt.
@@ -101,7 +100,6 @@ func compare(s *snapshot, r *http.Request) (page, error) {
 	for _, side := range sides {
 		here = append(here, side.Name, side.Arm.Arm, side.Name+"-trial", strconv.Itoa(side.trial.Key.Trial))
 	}
-	live := false
 	for _, side := range sides {
 		with := func(query ...string) string { return c.url("/compare", slices.Concat(here, query)...) }
 		for _, a := range c.arms {
@@ -111,12 +109,12 @@ func compare(s *snapshot, r *http.Request) (page, error) {
 		side.Marks[slices.Index(side.Arm.trials, side.trial)].Current = true
 		side.Raw = c.url("/transcript", "task", task, "arm", side.Arm.Arm, "trial", strconv.Itoa(side.trial.Key.Trial))
 		side.read(task, s.memoryOf(side.trial))
-		live = live || side.Row.Status != results.StatusOK
 	}
-	blocks, differs := align(sides[0].steps, sides[1].steps, sides[0].Row.Status == results.StatusOK, sides[1].Row.Status == results.StatusOK)
+	left, right := sides[0], sides[1]
+	blocks, differs := align(left.steps, right.steps, left.over, right.over)
 	content := map[string]any{
-		"Task": task, "Kind": c.kind(task), "Goal": cmp.Or(sides[0].Start.Goal, sides[1].Start.Goal),
-		"Sides": sides, "Blocks": blocks, "Differs": differs, "Finished": !live && sides[0].Problem+sides[1].Problem == "",
+		"Task": task, "Kind": c.kind(task), "Goal": cmp.Or(left.Start.Goal, right.Start.Goal), "Filter": f,
+		"Sides": sides, "Blocks": blocks, "Differs": differs, "Finished": left.over && right.over,
 		"Alone": len(c.arms) == 1 && len(c.arms[0].trials) == 1, // there is nothing to compare it with
 	}
 	tasks := c.filtered(f)
@@ -124,16 +122,30 @@ func compare(s *snapshot, r *http.Request) (page, error) {
 		content["Position"], content["Total"] = at+1, len(tasks)
 		for name, i := range map[string]int{"Previous": at - 1, "Next": at + 1} {
 			if i >= 0 && i < len(tasks) {
-				content[name] = c.url("/compare", f.and("task", tasks[i], "left", r.FormValue("left"), "right", r.FormValue("right"))...)
+				content[name] = c.neighbour(f, tasks[i], r.FormValue("left"), r.FormValue("right"))
 			}
 		}
 	}
 	trail := []link{{Text: comparisonTitle(c.key), URL: c.url("/tasks", f.and()...)}}
-	return page{Template: "compare.html", Title: task, Trail: trail, Live: live, Content: content}, nil
+	if f.String() != "tasks" {
+		trail[0].Text += ": " + f.String()
+	}
+	return page{Template: "compare.html", Title: task, Trail: trail, Live: !left.over || !right.over, Content: content}, nil
 }
 
-func (s *side) read(task string, shelf *listedMemory) {
-	s.Row, s.Replay, s.Memory = s.trial.rows[task], s.trial.Conditions.Replay, shelf
+// neighbour returns the address of another task in the filter. It keeps the arms that the reader chose, unless
+// the filter is for gains, regressions or errors and those arms would not show one.
+func (c *comparison) neighbour(f filter, task, left, right string) string {
+	if f.Show != "" {
+		if left = ""; f.Arm != "" || c.match(filter{Show: f.Show, Arm: right}, task) == nil || right == c.arms[0].Arm {
+			right = ""
+		}
+	}
+	return c.url("/compare", f.and("task", task, "left", left, "right", right)...)
+}
+
+func (s *side) read(task string, listed *listedMemory) {
+	s.Row, s.Replay, s.Memory = s.trial.rows[task], s.trial.Conditions.Replay, listed
 	if s.Outcome = outcome(s.Row); s.Row.Status == "" {
 		s.Problem = "This episode has not started."
 		return
@@ -142,57 +154,45 @@ func (s *side) read(task string, shelf *listedMemory) {
 		detail, _ := json.MarshalIndent(s.Row.Info, "", "  ") // it was read from JSON
 		s.Grading = string(detail)
 	}
-	var transcript results.Transcript
-	path, err := inside(s.trial.Dir, s.Row.Episode)
-	if err == nil {
-		transcript, err = results.ReadTranscript(path)
-	}
+	transcript, err := readTranscript(s.trial.Dir, s.Row.Episode)
 	if err != nil {
 		s.Problem = "The transcript cannot be read: " + err.Error()
 		return
 	}
-	var m *memory.Memory
-	if shelf != nil {
-		m, _ = shelf.open() // without it, lessons and descents are shown with no links
-	}
 	s.Start, s.steps = transcript.Start, stepsOf(transcript)
-	titles := map[string]string{}
-	if m != nil {
-		titles = memory.Derived(m, "viewer titles", func() map[string]string {
-			for _, l := range m.Lessons {
-				titles[l.ID] = lessonTitle(l)
-			}
-			return titles
-		})
+	switch s.over = transcript.End != nil && transcript.End.Status == results.StatusOK; {
+	case s.Row.Status == statusStopped && s.over:
+		s.Notice = "This episode ended, but the run stopped before its result was counted. Resuming counts it, and does not play it again."
+	case s.Row.Status == statusStopped:
+		s.Notice = "This episode was cut short when the run stopped. Resuming starts it again."
+	case s.Row.Status == results.StatusOK && !s.over:
+		s.Notice = "The transcript lacks its end, so some actions may be missing."
 	}
-	for _, id := range s.Start.Advice.Shown {
-		if title, ok := titles[id]; ok {
-			s.Lessons = append(s.Lessons, link{Text: title, URL: shelf.URL + "/lesson/" + id})
-		}
+	if listed != nil {
+		s.link(listed)
 	}
 	for _, step := range s.steps {
-		if step.Kind == kindDescent {
+		if len(step.opened) > 0 {
 			s.Descents++
 		}
-		for i, opened := range step.Opened {
-			if m != nil {
-				step.Opened[i].URL = shelf.URL + pageOf(opened.Text, m, titles)
-			}
+		if step.Failed() {
+			s.FailedDescents++
 		}
 	}
 }
 
-// pageOf returns the page of the memory that shows a path which the agent read.
-func pageOf(path string, m *memory.Memory, lessons map[string]string) string {
-	for part := range strings.SplitSeq(path, "/") {
-		id := strings.TrimSuffix(part, ".md")
-		if _, ok := lessons[id]; ok {
-			return "/lesson/" + id
-		} else if _, ok := m.Episode(id); ok {
-			return "/episode/" + id
+// link leads from the lessons that the episode was shown, and from its descents, to the memory's pages.
+func (s *side) link(listed *listedMemory) {
+	b, err := listed.open()
+	if err != nil {
+		return // the memory's own page says why
+	}
+	b.linkDescents(s.steps)
+	for _, id := range s.Start.Advice.Shown {
+		if i, ok := b.lessonIndex(id); ok {
+			s.Lessons = append(s.Lessons, link{Text: lessonTitle(b.Lessons[i]), URL: b.URL + "/lesson/" + id})
 		}
 	}
-	return ""
 }
 
 func rawTranscript(w http.ResponseWriter, r *http.Request, s *snapshot) error {
@@ -211,16 +211,5 @@ func rawTranscript(w http.ResponseWriter, r *http.Request, s *snapshot) error {
 	} else if t.rows[task].Episode == "" {
 		return notFound("arm %q has no episode of task %q", a.Arm, task)
 	}
-	path, err := inside(t.Dir, t.rows[task].Episode)
-	if err != nil {
-		return notFound("the transcript cannot be read: %w", err)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.Copy(w, f) // an error means that the browser has disconnected
-	return nil
+	return serveText(w, t.Dir, t.rows[task].Episode)
 }

@@ -67,6 +67,18 @@ func (f filter) and(query ...string) []string {
 	return append([]string{"show", f.Show, "arm", f.Arm, "q", f.Query}, query...)
 }
 
+// String names the tasks that pass the filter, as in "regressions of wikitrace".
+func (f filter) String() string {
+	name := cmp.Or(f.Show, "tasks")
+	if f.Show != "" && f.Arm != "" {
+		name += " of " + f.Arm
+	}
+	if f.Query != "" {
+		name += " that match “" + f.Query + "”"
+	}
+	return name
+}
+
 // match returns an arm for which the task passes the filter, or nil. It prefers one that differs
 // from the baseline.
 func (c *comparison) match(f filter, task string) (found *arm) {
@@ -105,17 +117,21 @@ func (c *comparison) kind(task string) string {
 type mark struct {
 	Name, Outcome, URL string
 	Descended, Current bool
+	Control            bool // it is an attempt of DAEDALUS's control
 }
 
 // Sign tells outcomes apart without colour.
 func (m mark) Sign() string {
-	return map[string]string{"passed": "✓", "failed": "✕", results.StatusError: "!", statusRunning: "…"}[m.Outcome]
+	return map[string]string{"passed": "✓", "failed": "✕", results.StatusError: "!", statusRunning: "…", statusStopped: "■"}[m.Outcome]
+}
+
+func (t *trial) mark(task, url string) mark {
+	return mark{Name: fmt.Sprint("Trial ", t.Key.Trial), Outcome: outcome(t.rows[task]), Descended: t.rows[task].Descended, URL: url}
 }
 
 func (a *arm) marks(task string, url func(trial string) string) (marks []mark) {
 	for _, t := range a.trials {
-		row := t.rows[task]
-		marks = append(marks, mark{Name: fmt.Sprint("Trial ", t.Key.Trial), Outcome: outcome(row), Descended: row.Descended, URL: url(strconv.Itoa(t.Key.Trial))})
+		marks = append(marks, t.mark(task, url(strconv.Itoa(t.Key.Trial))))
 	}
 	return marks
 }
@@ -142,8 +158,7 @@ func grid(s *snapshot, r *http.Request) (page, error) {
 	var tabs []link
 	for _, show := range []string{"", showGains, showRegressions, showErrors} {
 		other := filter{show, f.Arm, f.Query}
-		name := cmp.Or(show, "all")
-		text := fmt.Sprintf("%s%s (%d)", strings.ToUpper(name[:1]), name[1:], len(c.filtered(other)))
+		text := fmt.Sprintf("%s (%d)", capital(cmp.Or(show, "all")), len(c.filtered(other)))
 		tabs = append(tabs, link{text, c.url("/tasks", other.and()...), show == f.Show})
 	}
 	tasks, pages := paginate(c.filtered(f), r)

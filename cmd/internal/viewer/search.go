@@ -3,65 +3,210 @@ package viewer
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/bm25"
+	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/search"
 )
 
-// search returns the lessons that match the query, best first and without copies, and then such episodes.
-// Each is an index into the lessons followed by the episodes.
-func (b openedMemory) search(query string) (found []int) {
-	places := make(map[string]int, len(b.Lessons))
-	for i, l := range b.Lessons {
-		places[l.ID] = i
+// An episodeIndex finds a memory's episodes and, after them, its distinct system prompts. Many episodes share
+// a system prompt, and it is not what the agent did, so it is a result of its own.
+type episodeIndex struct {
+	*bm25.Search
+	prompts []*systemPrompt
+}
+
+type systemPrompt struct {
+	text     string
+	first    string // the id of the first episode that has it
+	turn     int
+	episodes int
+}
+
+// indexEpisodes opens the memory again, which verifies it, so that a damaged file is never indexed.
+func indexEpisodes(dir string) (*episodeIndex, error) {
+	m, err := memory.Open(dir)
+	if err != nil {
+		return nil, err
 	}
+	var texts []string
+	x, prompts := &episodeIndex{}, map[string]*systemPrompt{}
+	for _, e := range m.Episodes {
+		turns, err := m.Turns(e.ID)
+		if err != nil {
+			return nil, err
+		}
+		parts := []string{e.ID, e.Task, e.Goal}
+		for _, p := range passagesAbout(e) {
+			parts = append(parts, p.Text)
+		}
+		for _, t := range turns {
+			if t.Role != agent.RoleSystem {
+				for _, p := range passagesOf(t) {
+					parts = append(parts, p.Text)
+				}
+				continue
+			}
+			if prompts[t.Content] == nil {
+				prompts[t.Content] = &systemPrompt{text: t.Content, first: e.ID, turn: t.Turn}
+				x.prompts = append(x.prompts, prompts[t.Content])
+			}
+			prompts[t.Content].episodes++
+		}
+		texts = append(texts, strings.Join(parts, "\n"))
+	}
+	for _, p := range x.prompts {
+		texts = append(texts, p.text)
+	}
+	x.Search = bm25.NewSearch(texts)
+	return x, nil
+}
+
+// A match is a passage that a search found, and whose it is.
+type match struct{ Where, URL, Text string }
+
+// passagesAbout returns what an episode's page shows above its turns.
+func passagesAbout(e memory.Episode) []match {
+	passages := []match{{"Advice for this attempt", "#advice", e.Advice}}
+	if a := e.Analysis; a != nil {
+		parts := []string{a.Description}
+		for _, p := range a.Points {
+			parts = append(parts, p.Decision, p.Support)
+		}
+		passages = append(passages, match{"Compilation", "#compilation", strings.Join(append(parts, a.Title), "\n")})
+	}
+	return passages
+}
+
+func passagesOf(t memory.Turn) []match {
+	passage := func(whose, text string) match {
+		return match{fmt.Sprintf("Turn %d, %s", t.Turn, whose), turnURL("", t.Turn), text}
+	}
+	reasoning := passage("agent's reasoning", t.Reasoning)
+	switch {
+	case t.IsCall():
+		return []match{passage("agent's action", t.Name+" "+t.Action()), passage("result", t.Result), reasoning}
+	case t.Role == agent.RoleAssistant:
+		return []match{passage("agent's reply", t.Content), reasoning}
+	}
+	return []match{passage(strings.ToLower(speaker(t.Role)), t.Content)}
+}
+
+// A result of a search is described only when it is shown, because that reads an episode's turns.
+type result func() entry
+
+func describe(r result) entry { return r() }
+
+// search returns the lessons that match the query, best first and without copies, and then such episodes
+// and system prompts.
+func (b openedMemory) search(query string) (found []result, err error) {
+	x, err := b.listed.index.get(func() (*episodeIndex, error) { return indexEpisodes(b.Dir) })
+	if err != nil {
+		return nil, err
+	}
+	parsed := bm25.Parse(query)
 	hits, _ := search.Lessons(context.Background(), b.Memory, nil, query, len(b.Lessons)) // only an embedder can fail
 	for _, hit := range hits {
-		found = append(found, places[hit.ID])
+		found = append(found, func() entry {
+			e := b.lessonEntry(hit.Lesson)
+			e.URL = address(e.URL, "q", query)
+			e.Matches = matching(parsed, e.URL, []match{{Where: "Applies", Text: hit.When}})
+			return e
+		})
 	}
-	episodes := memory.Derived(b.Memory, "viewer index", func() *bm25.Search {
-		var texts []string
-		for _, e := range b.Episodes {
-			parts := []string{e.ID, e.Task, e.Goal, e.Advice}
-			if e.Analysis != nil {
-				parts = append(parts, fmt.Sprint(*e.Analysis))
-			}
-			turns, _ := b.Turns(e.ID) // its own page shows the error
-			for _, t := range turns {
-				parts = append(parts, turnText(t))
-			}
-			texts = append(texts, strings.Join(parts, " "))
+	var prompts []result
+	for _, i := range bm25.Best(x.Scores(parsed), len(b.Episodes)+len(x.prompts)) {
+		if i < len(b.Episodes) {
+			found = append(found, func() entry { return b.episodeResult(b.Episodes[i], query) })
+			continue
 		}
-		return bm25.NewSearch(texts)
-	})
-	for _, i := range bm25.Best(episodes.Scores(bm25.Parse(query)), len(b.Episodes)) {
-		found = append(found, len(b.Lessons)+i)
+		prompts = append(prompts, func() entry {
+			p := x.prompts[i-len(b.Episodes)]
+			url := turnURL(address(b.episodeURL(p.first), "q", query), p.turn)
+			return entry{URL: url, Title: "System prompt", Text: p.text, Label: "given to " + display.Count(p.episodes, "episode")}
+		})
 	}
-	return found
+	return append(found, prompts...), nil
 }
 
-func turnText(t memory.Turn) string {
-	return strings.Join([]string{t.Reasoning, t.Content, t.Name, t.Action(), t.Result}, "\n")
+// matching returns the passage that matches best, if any does, with its address on that page.
+func matching(q bm25.Query, page string, passages []match) (best []match) {
+	most, analyzer := 0, new(bm25.Analyzer)
+	for _, p := range passages {
+		if n := q.Matches(analyzer, p.Text); n > most {
+			most, best = n, []match{{p.Where, page + p.URL, p.Text}}
+		}
+	}
+	return best
 }
 
-// hit describes one result of search. An episode links to the turn that matches best, and quotes it.
-func (b openedMemory) hit(i int, query string) entry {
-	if i < len(b.Lessons) {
-		return b.lessonEntry(b.Lessons[i])
-	}
-	episode := b.Episodes[i-len(b.Lessons)]
-	e, parsed, analyzer := b.episodeEntry(episode), bm25.Parse(query), new(bm25.Analyzer)
-	url, label, best := e.URL, e.Label, 0
+// episodeResult lists each turn that matches, in order, and links to the one that matches best.
+func (b openedMemory) episodeResult(episode memory.Episode, query string) entry {
+	e, parsed := b.episodeEntry(episode), bm25.Parse(query)
+	e.URL = address(e.URL, "q", query)
 	turns, _ := b.Turns(episode.ID) // its own page shows the error
 	for _, t := range turns {
-		for line := range strings.Lines(turnText(t)) {
-			if n := parsed.Matches(analyzer, line); n > best {
-				best, e.Text = n, line
-				e.URL, e.Label = fmt.Sprintf("%s#turn-%d", url, t.Turn), fmt.Sprintf("%s · turn %d", label, t.Turn)
-			}
+		if t.Role != agent.RoleSystem {
+			e.Matches = append(e.Matches, matching(parsed, e.URL, passagesOf(t))...)
 		}
 	}
+	e.Matches = append(e.Matches, matching(parsed, e.URL, passagesAbout(episode))...)
+	if best := matching(parsed, "", e.Matches); best != nil {
+		e.URL = best[0].URL
+	}
 	return e
+}
+
+// phrase returns a query for the start of a quotation, short enough for an address.
+func phrase(quote string) string {
+	words := strings.Fields(strings.ReplaceAll(quote, `"`, " "))
+	return `"` + strings.Join(words[:min(len(words), 60)], " ") + `"`
+}
+
+// A resultGroup is the first results in one comparison or memory.
+type resultGroup struct {
+	Title, URL, Problem string
+	Total               int
+	Entries             []entry
+}
+
+// searchAll looks in the ids and types of every comparison's tasks, and in every memory.
+func searchAll(s *snapshot, r *http.Request) (page, error) {
+	const shown = 5
+	var groups []resultGroup
+	query := strings.TrimSpace(r.FormValue("q"))
+	if query == "" {
+		return page{Template: "search.html", Title: "Search", Content: map[string]any{"Query": query}}, nil
+	}
+	f := filter{Query: query}
+	for _, c := range s.comparisons {
+		tasks := c.filtered(f)
+		g := resultGroup{Title: "Tasks of " + comparisonTitle(c.key), URL: c.url("/tasks", f.and()...), Total: len(tasks)}
+		for _, task := range tasks[:min(len(tasks), shown)] {
+			g.Entries = append(g.Entries, entry{URL: c.url("/compare", f.and("task", task)...), Title: task, Label: c.kind(task)})
+		}
+		groups = append(groups, g)
+	}
+	for _, m := range s.memories {
+		g := resultGroup{Title: "Memory " + m.Name, URL: address(m.URL, "q", query)}
+		var found []result
+		b, err := m.open()
+		if err == nil {
+			found, err = b.search(query)
+		}
+		if g.Total = len(found); err != nil {
+			g.Problem = err.Error()
+		}
+		for _, result := range found[:min(len(found), shown)] {
+			g.Entries = append(g.Entries, result())
+		}
+		groups = append(groups, g)
+	}
+	groups = slices.DeleteFunc(groups, func(g resultGroup) bool { return g.Total == 0 && g.Problem == "" })
+	return page{Template: "search.html", Title: "Search", Find: query, Content: map[string]any{"Query": query, "Groups": groups}}, nil
 }

@@ -2,8 +2,6 @@ package viewer
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
@@ -16,7 +14,7 @@ import (
 const (
 	kindCall    = "call"
 	kindReply   = "reply"
-	kindDescent = "descent" // a call that read the memory
+	kindDescent = "descent" // a call that only read the memory
 	kindAside   = "aside"   // something that the runtime or the method did
 )
 
@@ -26,11 +24,32 @@ type step struct {
 	Turn               int
 	Reasoning, Result  string
 	IsError, Truncated bool
-	Opened             []link
-	Spent              string // on the first step of a model's reply
-	Drift              string // what the command printed in a replay
+	Readings           []reading // what it asked the memory for
+	Spent              string    // on the first step of a model's reply
+	Drift              string    // what the command printed in a replay
 
-	identity string // equal for the same call, however its JSON is spelt
+	call     agent.Call
+	identity string   // equal for the same call, however its JSON is spelt
+	opened   []string // the paths in the memory that it named
+}
+
+// descend notes the paths in the memory that a call named. The call stays an action if it did more than read them.
+func (s *step) descend(paths []string) {
+	s.opened = paths
+	for _, path := range paths {
+		s.Readings = append(s.Readings, reading{Text: path})
+	}
+	if len(paths) > 0 && onTask(s.call) == "" {
+		s.Kind = kindDescent
+	}
+}
+
+// sameCall reports whether two actions make the same call, apart from what they read in the memory.
+func (s *step) sameCall(other *step) bool {
+	if len(s.opened)+len(other.opened) > 0 {
+		return onTask(s.call) == onTask(other.call)
+	}
+	return s.identity == other.identity
 }
 
 func (s *step) isAction() bool { return s.Kind == kindCall || s.Kind == kindReply }
@@ -68,11 +87,14 @@ func stepsOf(t results.Transcript) (steps []*step) {
 		case len(unanswered) > 0:
 			s := unanswered[0]
 			s.Result, s.IsError, unanswered = m.Text, m.IsError, unanswered[1:]
-			for _, path := range r.Opened {
-				s.Kind, s.Opened = kindDescent, append(s.Opened, link{Text: path})
-			}
+			s.descend(r.Opened)
 		case replied: // and not the opening message, which the page shows once
 			aside(r, "User", m.Text)
+		}
+	}
+	for _, s := range unanswered { // only a call's result records what it read
+		if t.End == nil {
+			s.descend(memory.Opened(s.call))
 		}
 	}
 	return steps
@@ -82,7 +104,7 @@ func stepsOf(t results.Transcript) (steps []*step) {
 func stepsOfReply(r results.Record) (steps []*step) {
 	m, reasoning := r.Message, r.Message.Reasoning
 	for _, call := range m.Calls {
-		s := &step{Kind: kindCall, Turn: r.Turn, Name: call.Name, Action: memory.Turn{Arguments: []byte(call.Arguments)}.Action()}
+		s := &step{Kind: kindCall, Turn: r.Turn, Name: call.Name, Action: memory.Turn{Arguments: []byte(call.Arguments)}.Action(), call: call}
 		var arguments any
 		if s.identity = call.Name + " " + call.Arguments; json.Unmarshal([]byte(call.Arguments), &arguments) == nil {
 			sorted, _ := json.Marshal(arguments) // it was read from JSON
@@ -101,65 +123,4 @@ func stepsOfReply(r results.Record) (steps []*step) {
 		}
 	}
 	return steps
-}
-
-// A pair is one row of the side-by-side view. Either step may be nil.
-type pair struct {
-	Steps [2]*step
-	ID    string
-	First bool // it is the first differing action
-}
-
-// A block is some consecutive rows. A long stretch of equal actions is folded away.
-type block struct {
-	Pairs  []pair
-	Folded bool
-}
-
-// align puts the n-th actions of two episodes in one row. Descents and asides take rows of their own,
-// so that reading the memory does not hide where the episodes part on the task itself. An episode
-// that is not over may yet act, so its lack of an action is no difference.
-func align(left, right []*step, leftOver, rightOver bool) (blocks []block, differs bool) {
-	var pairs []pair
-	queues := [2][]*step{left, right}
-	for len(queues[0])+len(queues[1]) > 0 {
-		p := pair{ID: fmt.Sprintf("row-%d", len(pairs)+1)}
-		asides := slices.ContainsFunc(queues[:], func(q []*step) bool { return len(q) > 0 && !q[0].isAction() })
-		for i, q := range queues {
-			if len(q) > 0 && q[0].isAction() != asides {
-				p.Steps[i], queues[i] = q[0], q[1:]
-			}
-		}
-		pairs = append(pairs, p)
-	}
-	// Two replies are never worded alike, so wording counts only if no call differs.
-	first := slices.IndexFunc(pairs, func(p pair) bool {
-		l, r := p.Steps[0], p.Steps[1]
-		switch {
-		case l == nil:
-			return r.isAction() && leftOver
-		case r == nil:
-			return l.isAction() && rightOver
-		}
-		return l.identity != r.identity && l.isAction()
-	})
-	if first < 0 {
-		first = slices.IndexFunc(pairs, func(p pair) bool { return p.both(kindReply) && p.Steps[0].Action != p.Steps[1].Action })
-	}
-	for i, p := range pairs {
-		p.First = i == first
-		equal := i < first && (p.both(kindCall) || p.both(kindReply) && p.Steps[0].Action == p.Steps[1].Action) && p.Steps[0].Result == p.Steps[1].Result
-		if n := len(blocks); n == 0 || blocks[n-1].Folded != equal {
-			blocks = append(blocks, block{Folded: equal})
-		}
-		blocks[len(blocks)-1].Pairs = append(blocks[len(blocks)-1].Pairs, p)
-	}
-	for i, b := range blocks {
-		blocks[i].Folded = b.Folded && len(b.Pairs) >= 2
-	}
-	return blocks, first >= 0
-}
-
-func (p pair) both(kind string) bool {
-	return p.Steps[0] != nil && p.Steps[1] != nil && p.Steps[0].Kind == kind && p.Steps[1].Kind == kind
 }

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -10,28 +11,24 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
-	"github.com/agentrt-go/agentrt/harness/report"
 	"github.com/agentrt-go/agentrt/internal/display"
 )
 
 //go:embed pages
 var files embed.FS
 
-const (
-	pageSize = 100
-	// maxText bounds one text on a page. The raw transcript has it whole.
-	maxText = 60_000
-)
+const pageSize = 100
 
 type viewer struct {
 	source    *source
 	stores    []Store
-	templates *template.Template
+	templates *template.Template // never run: each page runs a copy, with a textWriter of its own
 }
 
 // New returns the viewer of some run folders, memories and stores. It reads them again as they change.
@@ -41,8 +38,7 @@ func New(dirs []string, stores ...Store) (http.Handler, error) {
 		return nil, err
 	}
 	v := &viewer{source: src, stores: stores}
-	v.templates, err = template.New("").Funcs(template.FuncMap{
-		"clip":    func(text string) string { return agent.Clip(strings.Trim(text, "\r\n"), maxText) },
+	v.templates, err = template.New("").Funcs(display.Funcs()).Funcs(new(textWriter).funcs()).Funcs(template.FuncMap{
 		"brief":   brief,
 		"count":   display.Count,
 		"dollars": display.Dollars,
@@ -64,22 +60,33 @@ func New(dirs []string, stores ...Store) (http.Handler, error) {
 		"/memory/{memory}":                   wiki,
 		"/memory/{memory}/lesson/{lesson}":   lesson,
 		"/memory/{memory}/episode/{episode}": evidence,
-		"/memory/{memory}/attempts":          attempts,
+		"/memory/{memory}/attempts":          taskStory,
+		"/memory/{memory}/attempt":           journaledAttempt,
+		"/search":                            searchAll,
 	} {
 		mux.Handle("GET "+pattern, v.page(build))
 	}
 	mux.Handle("GET /example", v.handle(example))
 	mux.Handle("GET /transcript", v.handle(rawTranscript))
+	mux.Handle("GET /memory/{memory}/episode/{episode}/raw", v.handle(rawEpisode))
+	mux.Handle("GET /version", v.handle(version))
 	mux.Handle("GET /plot/{name}", v.handle(plot))
 	mux.Handle("GET /report.html", v.handle(download))
-	mux.HandleFunc("GET /viewer.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "pages/viewer.js") })
-	mux.HandleFunc("GET /viewer.css", func(w http.ResponseWriter, _ *http.Request) {
-		own, _ := files.ReadFile("pages/viewer.css") // both are embedded
-		ofStores, _ := files.ReadFile("pages/store.css")
-		w.Header().Set("Content-Type", "text/css; charset=utf-8")
-		_, _ = io.WriteString(w, display.Style+string(own)+string(ofStores))
-	})
+	mux.Handle("GET /viewer.js", asset("text/javascript", `"use strict";`, "boxes.js", "place.js", "keys.js", "forms.js", "live.js"))
+	mux.Handle("GET /viewer.css", asset("text/css", display.Style, "viewer.css", "store.css"))
 	return guard(v.addStores(mux)), nil
+}
+
+// asset serves a text followed by some files of pages/.
+func asset(kind, text string, names ...string) http.Handler {
+	for _, name := range names {
+		data, _ := files.ReadFile("pages/" + name) // it is embedded
+		text += "\n" + string(data)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", kind+"; charset=utf-8")
+		_, _ = io.WriteString(w, text) // an error means that the browser has disconnected
+	})
 }
 
 // guard refuses a foreign Host, so that no web site can read a run by pointing its own name at this
@@ -102,7 +109,8 @@ func guard(next http.Handler) http.Handler {
 type page struct {
 	Template, Title string
 	Trail           []link // from the overview to this page's parent
-	Live            bool   // it may change, so the script asks for it again
+	Live            bool   // it may change even if no run's results do, so the script keeps asking for it
+	Find            string // a query whose matches are highlighted
 	Content         any
 }
 
@@ -133,7 +141,7 @@ func (v *viewer) handle(serve func(http.ResponseWriter, *http.Request, *snapshot
 		if _, ok := errors.AsType[notFoundError](err); ok || errors.Is(err, fs.ErrNotExist) {
 			status, title = http.StatusNotFound, "Not found"
 		}
-		if err := v.render(w, status, page{Template: "problem.html", Title: title, Content: err.Error()}, nil); err != nil {
+		if err := v.render(w, r, status, page{Template: "problem.html", Title: title, Live: true, Content: err.Error()}, cmp.Or(s, &snapshot{})); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	})
@@ -145,17 +153,22 @@ func (v *viewer) page(build func(*snapshot, *http.Request) (page, error)) http.H
 		if err != nil {
 			return err
 		}
-		return v.render(w, http.StatusOK, p, s.analysis.Licences)
+		return v.render(w, r, http.StatusOK, p, s)
 	})
 }
 
-func (v *viewer) render(w http.ResponseWriter, status int, p page, licences []string) error {
-	var body, whole bytes.Buffer
-	if err := v.templates.ExecuteTemplate(&body, p.Template, p.Content); err != nil {
+func (v *viewer) render(w http.ResponseWriter, r *http.Request, status int, p page, s *snapshot) error {
+	templates, err := v.templates.Clone()
+	if err != nil {
 		return err
 	}
-	layout := map[string]any{"Page": p, "Body": template.HTML(body.String()), "Licences": licences}
-	if err := v.templates.ExecuteTemplate(&whole, "layout.html", layout); err != nil {
+	templates.Funcs(newTextWriter(r, p.Find).funcs())
+	var body, whole bytes.Buffer
+	if err := templates.ExecuteTemplate(&body, p.Template, p.Content); err != nil {
+		return err
+	}
+	layout := map[string]any{"Page": p, "Body": template.HTML(body.String()), "Licences": s.analysis.Licences, "Progress": s.progress, "Version": s.version}
+	if err := templates.ExecuteTemplate(&whole, "layout.html", layout); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -164,37 +177,26 @@ func (v *viewer) render(w http.ResponseWriter, status int, p page, licences []st
 	return nil
 }
 
-func (v *viewer) overview(s *snapshot, r *http.Request) (page, error) {
-	sections := report.Sections(s.analysis)
-	for i, section := range sections {
-		if i < len(s.comparisons) { // they come first, in the same order
-			sections[i].Link = s.comparisons[i].url("/tasks")
-		}
-		for _, p := range s.plots {
-			if p.Section == section.Title {
-				source := template.URL("/plot/" + p.Name + "?v=" + s.version)
-				sections[i].Figures = append(sections[i].Figures, display.Figure{Title: p.Title, Source: source})
-			}
-		}
+// serveText serves a file that lies inside dir as plain text.
+func serveText(w http.ResponseWriter, dir, name string) error {
+	path, err := inside(dir, name)
+	if err != nil {
+		return notFound("the transcript cannot be read: %w", err)
 	}
-	content := map[string]any{"Sections": sections, "Memories": s.memories, "Stores": v.listStores(r.Context()), "Legend": display.Legend}
-	return page{Template: "overview.html", Title: "Did the memory help?", Live: true, Content: content}, nil
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.Copy(w, f) // an error means that the browser has disconnected
+	return nil
 }
 
-func plot(w http.ResponseWriter, r *http.Request, s *snapshot) error {
-	i := slices.IndexFunc(s.plots, func(p report.Plot) bool { return p.Name == r.PathValue("name") })
-	if i < 0 {
-		return notFound("there is no plot %q", r.PathValue("name"))
-	}
-	w.Header().Set("Content-Type", "image/svg+xml")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
-	return s.plots[i].SVG(w)
-}
-
-func download(w http.ResponseWriter, _ *http.Request, s *snapshot) error {
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'") // the report has a policy of its own
-	return report.HTML(w, s.analysis)
+// version serves a text that changes whenever the runs do, so that an open page can ask cheaply.
+func version(w http.ResponseWriter, _ *http.Request, s *snapshot) error {
+	_, _ = io.WriteString(w, s.version) // an error means that the browser has disconnected
+	return nil
 }
 
 // address returns a path with a query of names and values. Empty values are left out.
@@ -206,14 +208,6 @@ func address(path string, query ...string) string {
 		}
 	}
 	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
-}
-
-// brief shortens a text for a list or a heading.
-func brief(limit int, text string) string {
-	if short := fmt.Sprintf("%.*s", limit, text); short != text {
-		return strings.TrimSpace(short) + "…"
-	}
-	return text
 }
 
 // A pager says which part of a long list a page shows.

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"html"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,9 +12,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gofrs/flock"
+
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/rundir"
 	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
@@ -70,7 +74,7 @@ func TestEveryLinkWorksAndTextStaysText(t *testing.T) {
 	links, dull := regexp.MustCompile(`(?:href|src)="(/[^"]*)`), regexp.MustCompile(`task=task-0(0[1-9]|1[0-24-9]|2[0-2])|left-trial=[12]|show=.*task=|arm=.*&left`)
 	for ; len(queue) > 0; queue = queue[1:] {
 		body := get(t, h, queue[0])
-		if strings.HasPrefix(queue[0], "/transcript") {
+		if strings.HasPrefix(queue[0], "/transcript") || strings.HasSuffix(queue[0], "/raw") {
 			continue // it is served as plain text
 		} else if strings.Contains(body, "<img src=x") {
 			t.Fatalf("%s has markup from the run", queue[0])
@@ -162,14 +166,14 @@ func TestMemoryPages(t *testing.T) {
 	dir := fixture(t)
 	h := open(t, filepath.Join(dir, "memories", "ops", "daedalus"), filepath.Join(dir, "memories", "ops", "wikitrace"))
 	home := get(t, h, "/")
-	tasks := get(t, h, linkTo(t, get(t, h, linkTo(t, home, "daedalus")), "Attempts by task (2)"))
-	get(t, h, linkTo(t, tasks, goal), "With no lesson", "Attempt 1", "failure", "revision 1", "Use the sink.", "Attempt 2",
-		"revision 2", "hold it", "Attempt 3", "success", "Attempt 4", "Kept in the memory", "insight-0000")
+	tasks := get(t, h, linkTo(t, get(t, h, linkTo(t, home, "daedalus")), "Tasks (2)"))
+	get(t, h, linkTo(t, tasks, goal), "With no lesson", "Attempt 1", "failed", "the first lesson", "Use the sink.", "Attempt 2",
+		"rewrite 1", "hold it", "Attempt 3", "passed", "Attempt 4", "Verdict", "banked", "In the memory", "insight-0000")
 	wiki := linkTo(t, home, "wikitrace")
-	get(t, h, wiki+"?q=Crockery", "1 result", "Look on counters first")
-	get(t, h, wiki+"?q=knife", "1 result", "/episode/step-0000#turn-2", "you see a mug 1 and a knife 2")
+	get(t, h, wiki+"?q=Crockery", "1 result", "Look on counters first", "<mark>Crockery</mark>")
+	get(t, h, wiki+"?q=knife", "1 result", "/episode/step-0000?q=knife#turn-2", "you see a mug 1 and a <mark>knife</mark> 2")
 	get(t, h, wiki+"?q=zebra", "0 results")
-	get(t, h, wiki+"?q=%22a+knife+2%22", "1 result", "you see a mug 1 and a knife 2")
+	get(t, h, wiki+"?q=%22a+knife+2%22", "1 result", "you see a mug 1 and <mark>a knife 2</mark>")
 	get(t, h, wiki+"?q=%22knife+mug%22+mug-2", "0 results")
 }
 
@@ -179,13 +183,41 @@ func TestLiveRun(t *testing.T) {
 	get(t, h, "/", "data-live", "no results here yet")
 	var trial results.Trial
 	testruns.Write(t, dir, testruns.Arm{Key: results.Key{Method: "no-memory"}, Trials: []string{"1.."}, Transcript: play, Trial: func(t *results.Trial) { trial = *t }})
+	run := startRun(t, dir)
 	row := results.Row{Task: "task-001", Episode: "episodes/task-001.jsonl", Result: results.Result{Status: results.StatusOK}}
 	records := play(row)
 	testruns.Append(t, filepath.Join(trial.Dir, row.Episode), records[0], records[3])
 	get(t, h, "/tasks", "data-live", "Trial 0: passed", "Trial 0: running", "Trial 0: waiting")
 	get(t, h, "/compare?task=task-001", "data-live", "go to countertop 1")
 	testruns.Append(t, filepath.Join(trial.Dir, "results.jsonl"), row)
-	get(t, h, "/tasks", "Trial 0: passed", "Trial 0: failed", "Trial 0: waiting")
+	get(t, h, "/tasks", "is going", "2 of 3 episodes", "Trial 0: passed", "Trial 0: failed", "Trial 0: waiting")
+
+	// An attempt that was set aside is not the one that is running.
+	records = play(results.Row{Task: "task-002"})
+	testruns.Append(t, filepath.Join(trial.Dir, "episodes", "task-002.failed-1.jsonl"), records[0], records[3])
+	get(t, h, "/tasks?q=002", "Trial 0: waiting")
+	testruns.Append(t, filepath.Join(trial.Dir, "episodes", "task-002.jsonl"), records[0], records[5])
+	get(t, h, "/compare?task=task-002", "running", "take mug 1")
+
+	// A kill changes no file.
+	before := get(t, h, "/version")
+	run.Close()
+	if get(t, h, "/version") == before {
+		t.Error("an open page would not learn that the run has ended")
+	}
+	get(t, h, "/tasks", "is not running", "probably killed", "Trial 0: stopped")
+	get(t, h, "/compare?task=task-002", "cut short", "take mug 1")
+}
+
+// startRun locks a run folder, as a run does.
+func startRun(t *testing.T, dir string) io.Closer {
+	t.Helper()
+	lock := flock.New(filepath.Join(dir, rundir.LockFile))
+	if err := lock.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { lock.Close() })
+	return lock
 }
 
 func TestTenThousandEpisodesComeInPages(t *testing.T) {
