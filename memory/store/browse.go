@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -15,17 +16,50 @@ import (
 
 // A Filter chooses conversations. An empty field allows any.
 type Filter struct {
-	Subject, Arm string
-	// Outcome is "success", "failure" or "missing", as it was reported.
+	Subject string
+	// Arm is [ArmMemory], [ArmNoMemory] or, for those that were recorded elsewhere, "none".
+	Arm string
+	// Outcome is "success", "failure" or "missing", as it was reported, or else "judged-success" or
+	// "judged-failure".
 	Outcome string
+	// Lesson is the id of a lesson that rests on them.
+	Lesson string
+}
+
+// query returns the end of a statement that finds a page of conversations. Its arguments are the tenant,
+// the seq before which the page starts, the limit, the subject and the lesson's number. Every form reads one
+// index in order, or only one subject's rows.
+func (f Filter) query() (string, error) {
+	arms := map[string]string{"": ``, ArmMemory: ` AND arm = 'memory'`, ArmNoMemory: ` AND arm = 'no-memory'`, "none": ` AND arm = ''`}
+	outcomes := map[string]string{
+		"": ``, "success": ` AND reported = 1`, "failure": ` AND reported = 0`, "missing": ` AND reported = -1`,
+		"judged-success": ` AND judged = 1`, "judged-failure": ` AND judged = 0`,
+	}
+	arm, ok := arms[f.Arm]
+	if !ok {
+		return "", input.Unknown("arm", f.Arm, slices.Sorted(maps.Keys(arms))[1:])
+	}
+	outcome, ok := outcomes[f.Outcome]
+	if !ok {
+		return "", input.Unknown("outcome", f.Outcome, slices.Sorted(maps.Keys(outcomes))[1:])
+	}
+	from, order := `conversations c WHERE $5 = 0`, `seq`
+	if f.Lesson != "" { // a cross join makes SQLite start from the evidence
+		from, order = `evidence e CROSS JOIN conversations c WHERE e.tenant = $1 AND lesson = $5 AND retracted = 0 AND seq = conversation`, `conversation`
+	}
+	subject := ` AND $4 = ''`
+	if f.Subject != "" { // SQLite has no index for these expressions, so it uses the index of subjects
+		subject, order, arm = ` AND c.subject = $4`, order+` + 0`, strings.Replace(arm, `arm`, `arm || ''`, 1)
+	}
+	where := ` AND c.tenant = $1 AND ` + order + ` < $2` + subject + arm + outcome
+	return `WHERE seq IN (SELECT seq FROM ` + from + where + ` ORDER BY ` + order + ` DESC LIMIT $3) ORDER BY seq DESC`, nil
 }
 
 // Conversations lists a tenant's conversations.
 func (s *Store) Conversations(ctx context.Context, tenant string, filter Filter, page Page) (list []Conversation, err error) {
-	const anyOutcome = 2
-	reported, ok := map[string]outcome{"": anyOutcome, "success": 1, "failure": 0, "missing": unknown}[filter.Outcome]
-	if !ok {
-		return nil, input.Unknown("outcome", filter.Outcome, []string{"success", "failure", "missing"})
+	query, err := filter.query()
+	if err != nil {
+		return nil, err
 	}
 	err = s.read(ctx, &tenant, func(tx *db.Tx) error {
 		before := int64(math.MaxInt64)
@@ -36,12 +70,7 @@ func (s *Store) Conversations(ctx context.Context, tenant string, filter Filter,
 			}
 			before = r.seq
 		}
-		subject := `$5 = '' ORDER BY seq`
-		if filter.Subject != "" {
-			subject = `subject = $5 ORDER BY seq + 0` // the sum makes SQLite use the index of subjects
-		}
-		for _, r := range findRows(tx, `WHERE tenant = $1 AND seq < $2 AND (arm = $3 OR $3 = '') AND (reported = $4 OR $4 = 2) AND `+subject+` DESC LIMIT $6`,
-			tenant, before, storable(filter.Arm), reported, storable(filter.Subject), page.limit()) {
+		for _, r := range findRows(tx, query, tenant, before, page.limit(), storable(filter.Subject), numberOf("insight", filter.Lesson)) {
 			list = append(list, r.public())
 		}
 		return nil
@@ -53,13 +82,19 @@ func (s *Store) Conversations(ctx context.Context, tenant string, filter Filter,
 // episode's id, or anything that [Store.Find] takes. Until it has an outcome, Success is false.
 func (s *Store) Episode(ctx context.Context, tenant, name string) (c Conversation, e memory.Episode, err error) {
 	err = s.read(ctx, &tenant, func(tx *db.Tx) (err error) {
-		r := findRow(tx, `WHERE tenant = $1 AND episode = $2 AND episode > 0`, tenant, numberOf("step", name))
+		number, last := numberOf("step", name), countersOf(tx, tenant).episodes
+		r := findRow(tx, `WHERE tenant = $1 AND episode = $2 AND episode > 0`, tenant, number)
 		if r == nil {
-			if r, err = s.byName(tx, tenant, name); err != nil {
+			if r, err = s.byName(tx, tenant, name); err != nil && 0 < number && number <= last {
+				return fmt.Errorf("conversation %q: %w", name, ErrErased) // nothing else leaves a gap in the numbers
+			} else if err != nil {
 				return err
 			}
 		}
 		c, e = r.public(), r.load(tx)
+		for _, n := range db.Column[int](tx.Query(`SELECT lesson FROM evidence WHERE conversation = $1 AND retracted = 0 ORDER BY lesson`, r.seq)) {
+			c.Lessons = append(c.Lessons, lessonID(n))
+		}
 		return nil
 	})
 	return c, e, err

@@ -41,6 +41,8 @@ type Conversation struct {
 	Judged   *bool `json:"judged"`
 	// Episode is the id by which lessons cite it, once it is learnt.
 	Episode string `json:"episode,omitempty"`
+	// Lessons holds the ids of the lessons that rest on it. Only [Store.Episode] fills it in.
+	Lessons []string `json:"lessons,omitempty"`
 	// Note says why it gave no lesson, or fewer than the learner wrote.
 	Note string `json:"note,omitempty"`
 }

@@ -69,6 +69,9 @@ type Options struct {
 	// and, if it has no outcome, judged by Model. Zero means 10 minutes, and a negative value for ever.
 	Idle time.Duration
 
+	// ReadOnly opens only a store that exists, and makes every call that would change it fail.
+	ReadOnly bool
+
 	// Seed, if not zero, fixes a new store's random draws and the ids of conversations that have a Key.
 	// It is for experiments, since it makes those ids guessable.
 	Seed    uint64
@@ -106,6 +109,8 @@ func Open(ctx context.Context, source string, o Options) (*Store, error) {
 		return nil, input.Errorf("the budget and the number of workers cannot be negative")
 	case o.Tokens != 0 && o.Tokens < leastTokens:
 		return nil, input.Errorf("%d tokens have no room for a lesson: allow at least %d", o.Tokens, leastTokens)
+	case o.ReadOnly && (o.Model != nil || o.Embedder != nil):
+		return nil, input.Errorf("a read-only store cannot record what a Model or an Embedder does: leave them out")
 	case o.Embedder != nil && o.EmbedderName == "":
 		return nil, input.Errorf("an Embedder needs an EmbedderName, such as its model's name")
 	}
@@ -115,7 +120,7 @@ func Open(ctx context.Context, source string, o Options) (*Store, error) {
 	if o.Seed != 0 {
 		salt = strconv.FormatUint(o.Seed, 10)
 	}
-	d, err := db.Open(ctx, source, []byte(salt))
+	d, err := db.Open(ctx, source, []byte(salt), o.ReadOnly)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,9 @@ import (
 // A DB is safe for concurrent use.
 type DB struct {
 	// Name is the file or address, with no password.
-	Name string
-	pool *sql.DB
+	Name     string
+	pool     *sql.DB
+	readOnly bool
 	engine
 }
 
@@ -41,12 +42,13 @@ func IsPostgres(source string) bool {
 }
 
 // Open opens or creates a database, and brings it to the current format. salt is kept by a new one.
-func Open(ctx context.Context, source string, salt []byte) (*DB, error) {
+// With readOnly it neither creates nor migrates, and Write fails.
+func Open(ctx context.Context, source string, salt []byte, readOnly bool) (*DB, error) {
 	open := openSQLite
 	if IsPostgres(source) {
 		open = openPostgres
 	}
-	d, err := open(ctx, source)
+	d, err := open(ctx, source, readOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +79,9 @@ type Writing struct {
 
 // Write runs work in a transaction, which is committed unless work or a statement fails.
 func (d *DB) Write(ctx context.Context, w Writing, work func(*Tx) error) error {
+	if d.readOnly {
+		return input.Errorf("store %s was opened read-only", d.Name)
+	}
 	return d.wrap(ctx, d.write(ctx, w, work))
 }
 

@@ -34,6 +34,8 @@ func (d *DB) migrate(ctx context.Context, salt []byte) error {
 			return input.Errorf("store %s has format %d, and this agentrt reads up to format %d: upgrade agentrt", d.Name, format, Format)
 		case format == Format:
 			return nil
+		case d.readOnly:
+			return input.Errorf("%s holds no store that this user can read: check its name; `agentrt gateway` and `agentrt memory import --store` make one", d.Name)
 		}
 		if err = d.applyMigrations(ctx, salt); err != nil && attempt == 20 {
 			return d.wrap(ctx, failed(err))

@@ -20,13 +20,15 @@ import (
 	"github.com/agentrt-go/agentrt/internal/input"
 )
 
+const defaultSchema = "agentrt"
+
 type postgres struct {
 	pool *sql.DB
 	// schema holds the tables, apart from those of other programs.
 	schema string
 }
 
-func openPostgres(_ context.Context, source string) (*DB, error) {
+func openPostgres(_ context.Context, source string, readOnly bool) (*DB, error) {
 	// Neither error is shown, as it may quote the password.
 	address, err := url.Parse(source)
 	config, errConfig := pgx.ParseConfig(source)
@@ -34,7 +36,7 @@ func openPostgres(_ context.Context, source string) (*DB, error) {
 		return nil, input.Errorf("the store's address is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
-	p := &postgres{schema: cmp.Or(config.RuntimeParams["search_path"], "agentrt")}
+	p := &postgres{schema: cmp.Or(config.RuntimeParams["search_path"], defaultSchema)}
 	config.RuntimeParams["search_path"] = pgx.Identifier{p.schema}.Sanitize()
 	// A machine that vanishes in a transaction must not keep its tenant locked.
 	const idle = "idle_in_transaction_session_timeout"
@@ -42,7 +44,11 @@ func openPostgres(_ context.Context, source string) (*DB, error) {
 	p.pool = stdlib.OpenDB(*config)
 	p.pool.SetMaxOpenConns(10)
 	p.pool.SetMaxIdleConns(10)
-	return &DB{Name: "postgres://" + address.Host + address.Path, pool: p.pool, engine: p}, nil
+	name := "postgres://" + address.Host + address.Path
+	if p.schema != defaultSchema { // one database may hold several stores
+		name += "?search_path=" + url.QueryEscape(p.schema)
+	}
+	return &DB{Name: name, pool: p.pool, readOnly: readOnly, engine: p}, nil
 }
 
 func (p *postgres) reader() querier { return p.pool }

@@ -36,11 +36,11 @@ type writer struct {
 	closed  bool
 }
 
-func openSQLite(ctx context.Context, path string) (*DB, error) {
+func openSQLite(ctx context.Context, path string, readOnly bool) (*DB, error) {
 	if scheme, _, ok := strings.Cut(path, "://"); ok {
 		return nil, input.Errorf("a store is a file or a postgres:// address, not %.20s://", scheme)
 	}
-	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() || err != nil && readOnly {
 		return nil, input.Errorf("store %q is not a file: name one, such as team.db", path)
 	}
 	// It holds people's words, so only its owner may read it. SQLite gives its other files the same mode.
@@ -62,7 +62,7 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 	pool.SetMaxOpenConns(16)
 	pool.SetMaxIdleConns(16)
 	s := &sqlite{readers: &prepared{on: pool, patient: true}, writers: make(chan *writer, 1)}
-	d := &DB{Name: path, pool: pool, engine: s}
+	d := &DB{Name: path, pool: pool, readOnly: readOnly, engine: s}
 	var conn *sql.Conn
 	if err := whileBusy(ctx, func() (err error) { conn, err = pool.Conn(ctx); return err }); err != nil {
 		return nil, errors.Join(d.wrap(ctx, failed(err)), pool.Close())
@@ -76,7 +76,7 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 	if err == nil && tables > 0 && ours == 0 {
 		err = input.Errorf("%s is another program's database, not a store: name a new file", path)
 	}
-	if err == nil {
+	if err == nil && !readOnly {
 		err = d.wrap(ctx, failed(whileBusy(ctx, func() error {
 			_, err := conn.ExecContext(ctx, `PRAGMA journal_mode = WAL; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864`)
 			return err

@@ -51,7 +51,7 @@ CREATE TABLE conversations (
   advice TEXT NOT NULL, -- names lessons and evidence, and holds none of their text
   details TEXT NOT NULL
 );
-CREATE INDEX conversations_in_order ON conversations (tenant, seq, arm, reported);
+CREATE INDEX conversations_in_order ON conversations (tenant, seq, arm, reported, judged);
 CREATE INDEX conversations_by_subject ON conversations (tenant, subject, episode);
 CREATE INDEX conversations_by_episode ON conversations (tenant, episode);
 CREATE INDEX conversations_counts ON conversations (tenant, arm, reported, judged, degraded, advice_tokens, requests);
