@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/storetext"
 	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory/store"
@@ -75,12 +76,12 @@ func describeReport(r store.Report, retired []store.Lesson) string {
 	var out strings.Builder
 	out.WriteString(table(rows) + "\n")
 	if r.Diff == nil {
-		out.WriteString("There is no verdict until each arm has a reported outcome, which needs a comparison share above 0.\n")
+		out.WriteString(storetext.NoVerdict + "\n")
 	} else {
-		fmt.Fprintf(&out, "%s: %s.\n", describeVerdict(r.Effect), describeEffect(r.Effect))
+		fmt.Fprintf(&out, "%s: %s.\n", storetext.Verdict(r.Effect), storetext.Effect(r.Effect))
 	}
 	if r.Judged.Diff != nil {
-		fmt.Fprintf(&out, "By judged outcomes (model-labelled), %s: %s.\n", describeVerdict(r.Judged), describeEffect(r.Judged))
+		fmt.Fprintf(&out, "By judged outcomes (model-labelled), %s: %s.\n", storetext.Verdict(r.Judged), storetext.Effect(r.Judged))
 	}
 	if r.Diff != nil || r.Judged.Diff != nil {
 		out.WriteString("Each subject counts once, by their first outcome. The interval holds however often you look.\n")
@@ -94,16 +95,4 @@ func describeReport(r store.Report, retired []store.Lesson) string {
 		out.WriteString("\n" + describeStoreLesson(l))
 	}
 	return out.String()
-}
-
-func describeVerdict(e store.Effect) string {
-	if e.Verdict == "better" || e.Verdict == "worse" {
-		return "memory is " + e.Verdict + " than no-memory"
-	}
-	return "memory is not distinguishable from no-memory so far"
-}
-
-func describeEffect(e store.Effect) string {
-	return fmt.Sprintf("%+.1f points (95%% interval %+.1f to %+.1f), from %d of %d with it and %d of %d without",
-		100**e.Diff, 100**e.Lo, 100**e.Hi, e.With.Successes, e.With.Outcomes, e.Without.Successes, e.Without.Outcomes)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/agentrt-go/agentrt/cmd/internal/storetext"
 	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
@@ -150,7 +151,7 @@ func (a *app) showStore(c *cli.Context, args []string) error {
 		}
 		conversation, e, err := s.Episode(c.Context, tenant, args[1])
 		if err != nil {
-			if errors.Is(err, store.ErrNotFound) {
+			if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrErased) {
 				return input.Errorf("%w", err)
 			}
 			return err
@@ -206,10 +207,10 @@ func describeStoreLesson(l store.Lesson) string {
 	}
 	text := describeLesson(nil, l.Lesson, false) + fmt.Sprintf("  It is %s, and rests on %s.\n", l.State, display.Count(l.Support, "source"))
 	if l.Effect.Diff != nil {
-		text += "  Effect: " + describeEffect(l.Effect) + "\n"
+		text += "  Effect: " + storetext.Effect(l.Effect) + "\n"
 	}
 	if l.Judged.Diff != nil {
-		text += "  Effect on judged outcomes (model-labelled): " + describeEffect(l.Judged) + "\n"
+		text += "  Effect on judged outcomes (model-labelled): " + storetext.Effect(l.Judged) + "\n"
 	}
 	for _, e := range l.History {
 		text += strings.TrimRight(fmt.Sprintf("  %s  %s %s", e.Time.UTC().Format(time.DateTime), e.What, e.Lesson), " ") + "\n"
