@@ -44,8 +44,8 @@ type onlineTrial struct {
 
 // testOnline plays a comparison's trials side by side, and returns how many episodes are left in error.
 func (s *session) testOnline(ctx context.Context, comp *comparison) (left int, err error) {
-	scratch := s.folder.Path("journal/scratch")
-	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o700)); err != nil {
+	scratch := s.folder.Scratch()
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return 0, err
 	}
 	var orders [][]*onlineTrial

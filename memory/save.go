@@ -23,6 +23,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 )
 
 // The files that programs read. The Markdown and text files are renderings of them.
@@ -94,18 +95,18 @@ func (d *Draft) Save(dir string) (*Memory, error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return nil, err
 	}
-	staging, err := os.MkdirTemp(filepath.Dir(dir), ".saving-")
+	staging, err := scratch.Staging(filepath.Dir(dir))
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(staging)
-	if err := writeFiles(staging, files); err != nil {
+	defer staging.Remove()
+	if err := writeFiles(staging.Path, files); err != nil {
 		return nil, err
 	}
 	if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if err := os.Rename(staging, dir); err != nil {
+	if err := os.Rename(staging.Path, dir); err != nil {
 		return nil, err
 	}
 	return Open(dir)

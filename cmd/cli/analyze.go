@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentrt-go/agentrt/harness/report"
 	"github.com/agentrt-go/agentrt/harness/stats"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 )
 
 func (a *app) analyzeCommand() *cli.Command {
@@ -129,5 +129,5 @@ func saveReport(path string, analysis stats.Analysis) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, page.Bytes(), 0o644)
+	return scratch.WriteFile(path, page.Bytes(), 0o644)
 }

@@ -13,12 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentrt-go/agentrt/agent/retry"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
 )
@@ -35,7 +35,7 @@ type setup struct {
 	experiment harness.Experiment
 	layers     []layer
 	dryRun     bool
-	scratch    string
+	banks      *scratch.Dir // where a dry run keeps the memories that it makes of bank files
 }
 
 // setUp reads the settings of a command that runs episodes or calls models. The caller closes it.
@@ -137,11 +137,7 @@ func (s *setup) withoutSandbox(image string) error {
 	return nil
 }
 
-func (s *setup) close() {
-	if s.scratch != "" {
-		os.RemoveAll(s.scratch)
-	}
-}
+func (s *setup) close() { s.banks.Remove() }
 
 // readLayers returns the preset, the config and the flags, where given.
 func readLayers(c *cli.Context) ([]layer, error) {
@@ -226,7 +222,7 @@ func (s *setup) storeCommand() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(s.experiment.Out, commandFile), append(data, '\n'), 0o644, renameio.WithTempDir(s.experiment.Out))
+	return scratch.WriteFile(filepath.Join(s.experiment.Out, commandFile), append(data, '\n'), 0o644)
 }
 
 func withoutServerSecrets(models map[string]harness.Model) map[string]harness.Model {
@@ -305,12 +301,15 @@ func (s *setup) importBanks() error {
 
 func (s *setup) keep(draft *memory.Draft) (dir string, err error) {
 	root := s.experiment.Out
-	if s.dryRun && s.scratch == "" {
-		if s.scratch, err = os.MkdirTemp("", "agentrt-"); err != nil {
-			return "", err
+	if s.dryRun {
+		if s.banks == nil {
+			if s.banks, err = scratch.New("", "banks"); err != nil {
+				return "", err
+			}
 		}
+		root = s.banks.Path
 	}
-	dir = filepath.Join(cmp.Or(s.scratch, root), "memories", "banks", "bank-"+shortDigest(draft))
+	dir = filepath.Join(root, "memories", "banks", "bank-"+shortDigest(draft))
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}

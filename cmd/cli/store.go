@@ -16,6 +16,7 @@ import (
 	"github.com/agentrt-go/agentrt/agent/retry"
 	"github.com/agentrt-go/agentrt/harness"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/store"
 )
@@ -181,13 +182,12 @@ func (a *app) temporarySnapshot(c *cli.Context, source string, everyone bool) (m
 	if n := before - len(draft.Episodes); n > 0 {
 		a.log.say("left out: %d episodes that belong to a subject; their lessons are included", n)
 	}
-	dir, err := os.MkdirTemp("", "agentrt-")
+	dir, err := scratch.New("", "snapshot")
 	if err != nil {
 		return nil, nil, err
 	}
-	remove = func() { os.RemoveAll(dir) }
-	if m, err = draft.Save(filepath.Join(dir, "store")); err != nil {
-		remove()
+	if m, err = draft.Save(filepath.Join(dir.Path, "store")); err != nil {
+		dir.Remove()
 	}
-	return m, remove, err
+	return m, dir.Remove, err
 }

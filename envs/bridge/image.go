@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -122,7 +122,7 @@ func (im Image) install(ctx context.Context, env string, how envs.Install) error
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o644)
+	return scratch.WriteFile(path, data, 0o644)
 }
 
 func builderFor(env string, backend sandbox.Backend) (sandbox.ImageBuilder, error) {

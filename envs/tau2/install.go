@@ -11,6 +11,7 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/internal/unpack"
 )
 
@@ -22,12 +23,12 @@ func install(ctx context.Context, settings envs.Install) error {
 	}
 	plan := fetch.Plan{Dir: dir, Version: release, Sources: pinned(), From: settings.From, Progress: settings.Progress}
 	if len(plan.From) == 1 && slices.Contains([]string{".zip", ".gz", ".tgz"}, strings.ToLower(filepath.Ext(plan.From[0]))) {
-		scratch, err := os.MkdirTemp("", "agentrt-tau2-")
+		temp, err := scratch.New("", "tau2")
 		if err != nil {
 			return err
 		}
-		defer os.RemoveAll(scratch)
-		if plan.From, err = takeFromArchive(ctx, plan.From[0], scratch); err != nil {
+		defer temp.Remove()
+		if plan.From, err = takeFromArchive(ctx, plan.From[0], temp.Path); err != nil {
 			return input.Errorf("%w", err)
 		}
 	}

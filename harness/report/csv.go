@@ -9,11 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/agentrt-go/agentrt/harness/internal/summary"
 	"github.com/agentrt-go/agentrt/harness/stats"
 	"github.com/agentrt-go/agentrt/internal/display"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 )
 
 // SaveCSV writes WikiTrace's four layouts into dir: samples.csv, which [stats.Load] reads back, and
@@ -122,5 +121,5 @@ func save(dir, name string, content []byte) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, name), content, 0o644)
+	return scratch.WriteFile(filepath.Join(dir, name), content, 0o644)
 }

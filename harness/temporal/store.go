@@ -22,6 +22,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/agentrt-go/agentrt/harness/internal/remote"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 )
 
 const (
@@ -74,7 +75,17 @@ func openStore(ctx context.Context, address string, getenv func(string) string) 
 type folder string
 
 func (f folder) Put(_ context.Context, digest string, data []byte) error {
-	return renameio.WriteFile(filepath.Join(string(f), digest), data, 0o666, renameio.WithTempDir(string(f)))
+	// Unfinished blobs have a folder of their own, so that looking for those of killed processes does not list every blob.
+	unfinished := filepath.Join(string(f), ".unfinished")
+	if err := os.MkdirAll(unfinished, 0o777); err != nil {
+		return err
+	}
+	staging, err := scratch.Staging(unfinished)
+	if err != nil {
+		return err
+	}
+	defer staging.Remove()
+	return renameio.WriteFile(filepath.Join(string(f), digest), data, 0o666, renameio.WithTempDir(staging.Path))
 }
 
 func (f folder) Get(_ context.Context, digest string) ([]byte, error) {

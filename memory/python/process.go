@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 )
 
 //go:embed agentrt_method.py
@@ -29,7 +30,8 @@ const maxReply = 64 << 20
 // are JSON lines on descriptors 3 and 4, so that the method may print what it likes.
 type process struct {
 	name     string
-	dir      string
+	dir      string // the absolute path of temp
+	temp     *scratch.Dir
 	server   *server
 	cmd      *exec.Cmd
 	requests *os.File
@@ -42,9 +44,9 @@ type process struct {
 }
 
 // start runs the file's source as it was when its digest was taken.
-func (f *file) start(scratch string) (_ *process, err error) {
+func (f *file) start(parent string) (_ *process, err error) {
 	p := &process{name: f.name}
-	if p.dir, err = os.MkdirTemp(scratch, "agentrt-python-"); err != nil {
+	if p.temp, err = scratch.New(parent, "python"); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -52,7 +54,7 @@ func (f *file) start(scratch string) (_ *process, err error) {
 			p.close()
 		}
 	}()
-	if p.dir, err = filepath.Abs(p.dir); err != nil {
+	if p.dir, err = filepath.Abs(p.temp.Path); err != nil {
 		return nil, err
 	}
 	err = errors.Join(os.WriteFile(filepath.Join(p.dir, "agentrt_method.py"), helper, 0o600),
@@ -158,7 +160,7 @@ func (p *process) close() {
 	}
 	p.requests.Close()
 	p.pipe.Close()
-	os.RemoveAll(p.dir)
+	p.temp.Remove()
 }
 
 // A tail keeps the end of what is written to it.

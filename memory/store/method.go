@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"os"
 	"path/filepath"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -52,7 +52,7 @@ func (onlineBuilder) Build(context.Context, *memory.Lab) (*memory.Draft, error) 
 
 func (onlineBuilder) Start(ctx context.Context, lab *memory.Lab, from *memory.Memory, advisor memory.Advisor) (memory.Online, error) {
 	settings, _ := advisor.(adviceSettings) // with another advisor, the store's default holds
-	dir, err := os.MkdirTemp(lab.Scratch, "agentrt-store-")
+	dir, err := scratch.New(lab.Scratch, "store")
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,9 @@ func (onlineBuilder) Start(ctx context.Context, lab *memory.Lab, from *memory.Me
 		o.Embedder, o.EmbedderName = callersEmbedder{}, memory.RoleEmbed
 	}
 	p := &pass{lab: lab, dir: dir}
-	if p.store, err = Open(ctx, filepath.Join(dir, "store.db"), o); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+	if p.store, err = Open(ctx, filepath.Join(dir.Path, "store.db"), o); err != nil {
+		dir.Remove()
+		return nil, err
 	}
 	if p.empty, err = new(memory.Draft).Memory(); err == nil && from != nil {
 		if p.notes, err = p.store.Seed(ctx, "", from); err == nil {
@@ -79,7 +80,7 @@ func (onlineBuilder) Start(ctx context.Context, lab *memory.Lab, from *memory.Me
 type pass struct {
 	store *Store
 	lab   *memory.Lab
-	dir   string
+	dir   *scratch.Dir
 	empty *memory.Memory // stands for the store, which an advisor reads directly
 	notes []string
 }
@@ -138,7 +139,10 @@ func (p *pass) Draft(ctx context.Context) (*memory.Draft, error) {
 	return draft, err
 }
 
-func (p *pass) Close() error { return errors.Join(p.store.Close(), os.RemoveAll(p.dir)) }
+func (p *pass) Close() error {
+	defer p.dir.Remove()
+	return p.store.Close()
+}
 
 // callersEmbedder embeds with the embedder that [withEmbedder] put in the context, so that each call is
 // charged to the episode or the learning that made it.

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -47,7 +46,7 @@ func (f Findings) Save(m *memory.Memory) error {
 			err = os.MkdirAll(Dir(m), 0o755)
 		}
 		if err == nil {
-			err = renameio.WriteFile(filepath.Join(Dir(m), name), append(data, '\n'), 0o644, renameio.WithTempDir(Dir(m)))
+			err = scratch.WriteFile(filepath.Join(Dir(m), name), append(data, '\n'), 0o644)
 		}
 		if err != nil {
 			return fmt.Errorf("storing the findings beside the memory (copy it to a folder that you can write to, and repeat the command at no cost): %w", err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/internal/fetch"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/internal/unpack"
 	"github.com/agentrt-go/agentrt/memory"
 )
@@ -68,12 +69,12 @@ func Pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Mem
 	if err := free(dir); err != nil {
 		return nil, "", err
 	}
-	scratch, err := os.MkdirTemp("", "agentrt-pull-")
+	temp, err := scratch.New("", "pull")
 	if err != nil {
 		return nil, "", err
 	}
-	defer os.RemoveAll(scratch)
-	archive, files := filepath.Join(scratch, "archive"), filepath.Join(scratch, "files")
+	defer temp.Remove()
+	archive, files := filepath.Join(temp.Path, "archive"), filepath.Join(temp.Path, "files")
 	if _, err := fetch.Download(ctx, fetch.Source{Repo: remote.Repo, Ref: remote.Ref, Limit: maxArchive}, archive, nil); err != nil {
 		return nil, "", err
 	}

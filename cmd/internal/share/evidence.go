@@ -10,15 +10,12 @@ import (
 	"strings"
 
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-const (
-	// moreLessons holds the lessons that an export of lessons alone has no room for.
-	moreLessons = "more-lessons.md"
-	// stagingPrefix begins the name of a folder that is being written or removed. A killed export leaves one.
-	stagingPrefix = ".saving-"
-)
+// moreLessons holds the lessons that an export of lessons alone has no room for.
+const moreLessons = "more-lessons.md"
 
 var referenceNames = []string{"memory.json", "SHA256SUMS", ".gitattributes", "lessons.jsonl", "episodes.jsonl", "raw", "compilation", "insight", moreLessons, ".DS_Store"}
 
@@ -66,18 +63,18 @@ func (x export) putReferences(dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	staging, err := os.MkdirTemp(filepath.Dir(dir), stagingPrefix)
+	staging, err := scratch.Staging(filepath.Dir(dir))
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(staging)
-	fresh := filepath.Join(staging, "new")
+	defer staging.Remove()
+	fresh := filepath.Join(staging.Path, "new")
 	if !x.LessonsOnly {
 		_, err = rewrite(x.Memory, fresh)
 	} else if more != "" {
 		err = errors.Join(os.Mkdir(fresh, 0o755), os.WriteFile(filepath.Join(fresh, moreLessons), []byte(more), 0o644))
 	}
-	for _, move := range [][2]string{{dir, filepath.Join(staging, "old")}, {fresh, dir}} {
+	for _, move := range [][2]string{{dir, filepath.Join(staging.Path, "old")}, {fresh, dir}} {
 		if err == nil {
 			if err = os.Rename(move[0], move[1]); errors.Is(err, fs.ErrNotExist) {
 				err = nil
@@ -87,20 +84,17 @@ func (x export) putReferences(dir string) error {
 	return err
 }
 
-var (
-	leftover     = regexp.MustCompile(`^(\.saving-|\.SKILL\.md)\d+$`)
-	digestFolder = regexp.MustCompile(`^[0-9a-f]{12}$`)
-)
+var digestFolder = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
-// removeLeftovers removes what killed exports left in dir, which may hold transcripts.
-func removeLeftovers(dir string) (err error) {
-	entries, _ := os.ReadDir(dir) // it need not exist
-	for _, e := range entries {
-		if leftover.MatchString(e.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, e.Name())))
-		}
+// discard renames a folder before removing it, so that a kill leaves no half of a memory under a memory's name.
+func discard(dir string) error {
+	staging, err := scratch.Staging(filepath.Dir(dir))
+	if err != nil {
+		return err
 	}
-	return err
+	defer staging.Remove()
+	old := filepath.Join(staging.Path, "old")
+	return errors.Join(os.Rename(dir, old), os.RemoveAll(old))
 }
 
 // removeUnlinked removes the copies in dir/agent-memory that no Markdown file in dir names, and returns
@@ -125,12 +119,11 @@ func removeUnlinked(dir string, m *memory.Memory) (staying []string, err error) 
 		case strings.Contains(texts.String(), "agent-memory/"+e.Name()) || replaceable(path, m) != nil:
 			staying = append(staying, path)
 		default:
-			// It is renamed first, so that a kill leaves no half of a memory under a memory's name.
-			err = errors.Join(err, removeLeftovers(copies), os.Rename(path, filepath.Join(copies, stagingPrefix+"0")))
+			err = errors.Join(err, discard(path))
 		}
 	}
-	err = errors.Join(err, removeLeftovers(copies))
-	_ = os.Remove(copies) // only if it is empty
+	scratch.SweepOwn(copies) // what a killed export left may hold transcripts
+	_ = os.Remove(copies)    // only if it is empty
 	return staying, err
 }
 

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agentrt-go/agentrt/internal/bm25"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -88,7 +88,8 @@ func Skill(m *memory.Memory, dir string, about About) (done Exported, err error)
 	if err != nil {
 		return done, err
 	}
-	if err := errors.Join(os.MkdirAll(dir, 0o755), removeLeftovers(dir)); err != nil {
+	scratch.SweepOwn(dir) // what a killed export left may hold transcripts
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return done, err
 	} else if err := x.putReferences(references); err != nil {
 		return done, err
@@ -106,7 +107,7 @@ func skillOrFree(dir string) error {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir) // free reports a failure
-	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "references" && !leftover.MatchString(e.Name()) }) {
+	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "references" && !scratch.IsStaging(e.Name()) }) {
 		return nil
 	}
 	return free(dir)
@@ -186,7 +187,7 @@ func AgentsFile(m *memory.Memory, path string, about About) (done Exported, err 
 }
 
 func writeFile(path, text string, mode fs.FileMode) error {
-	return renameio.WriteFile(path, []byte(text), mode, renameio.WithTempDir(filepath.Dir(path)))
+	return scratch.WriteFile(path, []byte(text), mode)
 }
 
 // section is a title, guidance and the lessons, with links into folder.

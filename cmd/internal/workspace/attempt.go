@@ -8,10 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/jsonl"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -37,7 +36,7 @@ func (a Attempt) PatchFile() string { return filepath.Join(a.Dir, "changes.patch
 
 // KeepResult is a Job's Keep.
 func (a Attempt) KeepResult(r Result) error {
-	return errors.Join(a.keep("result.json", r), renameio.WriteFile(a.PatchFile(), []byte(Patch(r.Changes)), 0o644, renameio.WithTempDir(a.Dir)))
+	return errors.Join(a.keep("result.json", r), scratch.WriteFile(a.PatchFile(), []byte(Patch(r.Changes)), 0o644))
 }
 
 // Finish keeps the episode, and so marks the attempt finished.
@@ -48,7 +47,7 @@ func (a Attempt) keep(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(a.Dir, name), data, 0o600, renameio.WithTempDir(a.Dir))
+	return scratch.WriteFile(filepath.Join(a.Dir, name), data, 0o600)
 }
 
 // Outcome returns what a finished attempt kept.

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/agentrt-go/agentrt/internal/scratch"
 )
 
 // A Change is one file before and after. Old is nil for a new file, and New for a removed one.
@@ -104,7 +106,12 @@ func (w *Workspace) write(root *os.Root, c Change) error {
 			mode = mode&^0o111 | mode>>2&c.New.Mode&0o111
 		}
 	}
-	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithStaticPermissions(mode))
+	staging, err := scratch.Staging(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	defer staging.Remove()
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(staging.Path), renameio.WithStaticPermissions(mode))
 	if err != nil {
 		return err
 	}

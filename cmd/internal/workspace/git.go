@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
 
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -72,13 +72,13 @@ func (w *Workspace) checkIgnore(ctx context.Context, names string) (string, erro
 		return git(names, "check-ignore", "--stdin", "-z")
 	}
 	// The folder is in no repository, or in one that ignores all of it, so only its own rules count.
-	empty, err := os.MkdirTemp("", "agentrt-git-")
+	empty, err := scratch.New("", "git")
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(empty)
-	if _, err := git("", "init", "-q", "--bare", empty); err != nil {
+	defer empty.Remove()
+	if _, err := git("", "init", "-q", "--bare", empty.Path); err != nil {
 		return "", err
 	}
-	return git(names, "--git-dir", empty, "--work-tree", ".", "check-ignore", "--stdin", "-z")
+	return git(names, "--git-dir", empty.Path, "--work-tree", ".", "check-ignore", "--stdin", "-z")
 }

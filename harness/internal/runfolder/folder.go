@@ -34,7 +34,11 @@ func (f Folder) Path(name string) string { return filepath.Join(string(f), filep
 // Ledger returns the path of the file that lists every charge.
 func (f Folder) Ledger() string { return f.Path("ledger.jsonl") }
 
-// Lock creates the folder if necessary, and keeps other processes out of it until the lock is closed.
+// Scratch returns the path of the folder for learners' temporary files.
+func (f Folder) Scratch() string { return f.Path("journal/scratch") }
+
+// Lock creates the folder if necessary, and keeps other processes out of it until the lock is closed. It removes
+// the unfinished files that a killed process left.
 func (f Folder) Lock() (io.Closer, error) {
 	lock := flock.New(f.Path(rundir.LockFile), flock.SetPermissions(0o644)) // so that another user's viewer can ask
 	locked, err := false, os.MkdirAll(string(f), 0o755)
@@ -49,6 +53,7 @@ func (f Folder) Lock() (io.Closer, error) {
 	} else if !locked {
 		return nil, input.Errorf("another process is using the run folder %s: wait for it, or choose another with --out", f)
 	}
+	f.sweep()
 	return lock, nil
 }
 

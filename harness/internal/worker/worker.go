@@ -30,6 +30,7 @@ import (
 	"github.com/agentrt-go/agentrt/harness/internal/runner"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/jsonl"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
@@ -52,6 +53,7 @@ type worker struct {
 	runner runner.Runner // each job gets a copy with its own account
 	env    envs.Env
 	packer *remote.Packer
+	temp   *scratch.Dir
 
 	attempts atomic.Int64
 	flights  singleflight.Group
@@ -93,12 +95,12 @@ func New(ctx context.Context, config Config, needs remote.Needs, packer *remote.
 	if w.env, err = config.matchEnv(ctx, want); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "agentrt-worker-")
+	dir, err := scratch.New("", "worker")
 	if err != nil {
 		runner.CloseEnv(w.env)
 		return nil, err
 	}
-	w.runner.Folder = runfolder.Folder(dir)
+	w.temp, w.runner.Folder = dir, runfolder.Folder(dir.Path)
 	return w, nil
 }
 
@@ -152,7 +154,7 @@ func (config Config) matchEnv(ctx context.Context, want remote.Spec) (envs.Env, 
 
 func (w *worker) Close() {
 	runner.CloseEnv(w.env)
-	os.RemoveAll(string(w.runner.Folder))
+	w.temp.Remove()
 }
 
 func (w *worker) Play(ctx context.Context, payload remote.Payload, account ledger.Account) (remote.Payload, error) {
