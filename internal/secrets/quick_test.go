@@ -9,8 +9,11 @@ import (
 
 func TestTheShortcutsChangeNoResult(t *testing.T) {
 	r, seeded, matched := load(t), rand.New(rand.NewPCG(1, 2)), 0
-	for id, rest := range r.rests {
-		rule := r.config.Rules[id]
+	for _, rule := range r.ordered {
+		id, rest := rule.RuleID, r.rests[rule.RuleID]
+		if rest == nil {
+			continue
+		}
 		for range map[bool]int{true: 1000, false: 20}[id == "generic-api-key"] {
 			pieces := append([]string{" = ", `: "`, `"`, "\n", "_", "é", "İ", strings.Repeat("My.name-", 4), strings.Repeat("a1b2c3d4", 1+seeded.IntN(8)) + " "}, rule.Keywords...)
 			text := ""

@@ -51,7 +51,8 @@ const distinctive = 10
 
 // Rules find secrets. They are safe for concurrent use.
 type Rules struct {
-	config config.Config
+	// exceptions apply to every rule.
+	exceptions []*config.Allowlist
 	// ordered holds the rules that have a pattern, and rests those patterns less their prefix, by id.
 	ordered []config.Rule
 	rests   map[string]*rest
@@ -65,9 +66,10 @@ func Load() (*Rules, error) {
 		return nil, fmt.Errorf("the rules for secrets: %w", err)
 	}
 	compiled, err := raw.Translate()
-	r := &Rules{config: compiled, rests: map[string]*rest{}}
+	r := &Rules{exceptions: compact(compiled.Allowlists), rests: map[string]*rest{}}
 	for _, id := range compiled.OrderedRules {
 		if rule := compiled.Rules[id]; rule.Regex != nil {
+			rule.Allowlists = compact(rule.Allowlists)
 			r.ordered, r.runs = append(r.ordered, rule), append(r.runs, runsOf(rule.Regex))
 			if rest := restOf(rule.Regex); rest != nil {
 				r.rests[id] = rest
@@ -75,6 +77,18 @@ func Load() (*Rules, error) {
 		}
 	}
 	return r, err
+}
+
+// compact copies lists without their index of stop words, so that the words are tried one by one. The index
+// holds a million pointers, which made each garbage collection long enough to delay a gateway's requests.
+func compact(lists []*config.Allowlist) (copies []*config.Allowlist) {
+	for _, a := range lists {
+		c := &config.Allowlist{MatchCondition: a.MatchCondition, RegexTarget: a.RegexTarget, Regexes: a.Regexes}
+		_ = c.Validate() // it joins the patterns, and objects only to a list that has none
+		c.StopWords = a.StopWords
+		copies = append(copies, c)
+	}
+	return copies
 }
 
 // A Masker hides the secrets that were found in some texts.
@@ -125,7 +139,7 @@ func (r *Rules) scan(text string, masks map[string]string) {
 		}
 		for _, groups := range findAll(rule.Regex, r.rests[id], text) {
 			match, secret := groups[0], cmp.Or(cmp.Or(groups[max(rule.SecretGroup, 1):]...), groups[0])
-			if entropy(secret) <= rule.Entropy || allowed(rule.Allowlists, match, secret) || allowed(r.config.Allowlists, match, secret) {
+			if entropy(secret) <= rule.Entropy || allowed(rule.Allowlists, match, secret) || allowed(r.exceptions, match, secret) {
 				continue
 			}
 			key, mask := secret, "[masked:"+id+"]"

@@ -117,7 +117,8 @@ func setBody(r *http.Request, pieces ...string) (forget func()) {
 		for _, piece := range *pieces {
 			readers = append(readers, strings.NewReader(piece))
 		}
-		return io.NopCloser(io.MultiReader(readers...)), nil // which drops each reader at its end
+		// A MultiReader drops each reader at its end. Its WriteTo is hidden, as it allocates 32 KB for each call.
+		return io.NopCloser(struct{ io.Reader }{io.MultiReader(readers...)}), nil
 	}
 	r.Body, _ = r.GetBody() // nothing is forgotten yet
 	return func() { kept.Store(nil) }

@@ -19,6 +19,12 @@ type posting struct {
 	count, length uint16
 }
 
+// scratch is what one search writes to. Between searches its scores are zero and touched is empty.
+type scratch struct {
+	scores  []float32 // by number
+	touched []int32
+}
+
 func find(list []posting, number int) (int, bool) {
 	return slices.BinarySearchFunc(list, int32(number), func(p posting, n int32) int { return int(p.number - n) })
 }
@@ -72,16 +78,15 @@ func (x *Index) byWords(q Query, terms []string) []int {
 	slices.SortStableFunc(lists, func(a, b []posting) int { return len(a) - len(b) })
 	lists = lists[:min(len(lists), mostWords)]
 
-	buffer, _ := x.scores.Get().(*[]float32)
-	if buffer == nil || len(*buffer) < len(x.entries) {
-		buffer = new(make([]float32, len(x.entries)*5/4))
+	buffer, _ := x.scores.Get().(*scratch)
+	if buffer == nil || len(buffer.scores) < len(x.entries) {
+		buffer = &scratch{make([]float32, len(x.entries)*5/4), make([]int32, 0, min(len(x.entries), mostPostings))}
 	}
 	defer x.scores.Put(buffer)
-	scores, mean := *buffer, float64(x.words)/float64(max(x.texts, 1))
+	scores, touched, mean := buffer.scores, buffer.touched, float64(x.words)/float64(max(x.texts, 1))
 	weight := func(idf float64, p posting) float32 {
 		return float32(idf * bm25.Saturation(float64(p.count), float64(p.length)/mean))
 	}
-	var touched []int32
 	for room := mostPostings; len(lists) > 0 && room > 0; {
 		list, idf, whole := lists[0], bm25.Rarity(x.texts, len(lists[0])), len(lists[0]) <= room
 		if !whole && len(touched) >= shortlist {
