@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +42,7 @@ func ReadManifest(dir string) (Manifest, error) {
 	} else if err != nil {
 		return manifest, err
 	}
-	err = json.Unmarshal(data, &manifest)
+	err = input.DecodeJSON(data, &manifest)
 	switch {
 	case manifest.Format > Format:
 		return manifest, fmt.Errorf("%s has format %d, and this agentrt reads up to format %d: upgrade agentrt", manifestFile, manifest.Format, Format)
@@ -158,7 +157,9 @@ func readLines[T any](m *Memory, name string) ([]T, error) {
 	var rows []T
 	for line := range bytes.Lines(data) {
 		var row T
-		if err := json.Unmarshal(line, &row); err != nil {
+		if len(line) <= len("null\n") { // each would take a hundred times its size
+			return nil, fmt.Errorf("%s, line %d holds nothing", name, len(rows)+1)
+		} else if err := input.DecodeJSON(line, &row); err != nil {
 			return nil, fmt.Errorf("%s, line %d: %w", name, len(rows)+1, err)
 		}
 		rows = append(rows, row)

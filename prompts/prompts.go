@@ -10,10 +10,11 @@ import (
 	"embed"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
@@ -36,19 +37,27 @@ type Set map[string]string
 // name would otherwise change nothing in silence.
 func Load(dir string) (Set, error) {
 	set := Set{}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(file string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() || strings.HasPrefix(d.Name(), ".") {
-			return err
+	err := input.Walk(dir, func(e input.Entry) error {
+		file, _ := filepath.Rel(dir, e.Path) // it is below dir
+		switch {
+		case e.Path != dir && strings.HasPrefix(filepath.Base(file), "."):
+			return fs.SkipDir
+		case e.Err != nil && e.Link:
+			return fmt.Errorf("%s: %w", file, e.Err)
+		case e.Err != nil || e.Type.IsDir():
+			return e.Err
+		case e.Path == dir:
+			return errors.New("it is a file; name the folder that `agentrt prompts` wrote")
 		}
-		name := strings.TrimSuffix(file, extension)
+		name := strings.TrimSuffix(filepath.ToSlash(file), extension)
 		if !slices.Contains(Names(), name) {
 			return input.Unknown("prompt", name, Names())
 		}
-		text, err := input.ReadText(path.Join(dir, file), maxPrompt)
+		text, err := input.ReadText(e.Path, maxPrompt)
 		if err != nil {
 			return err
 		}
-		set[name] = strings.ReplaceAll(text, "\r\n", "\n")
+		set[name] = input.Newlines(text)
 		_, err = set.parse(name, 0)
 		return err
 	})

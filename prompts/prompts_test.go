@@ -47,3 +47,17 @@ func TestBadOverrides(t *testing.T) {
 		}
 	}
 }
+
+// Kubernetes mounts a folder as links into a hidden one.
+func TestOverridesBehindLinks(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{"..data/episode/nudge.tmpl": {Data: []byte("a\rb")}, ".git/HEAD": {}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink("..data/episode", dir+"/episode"); err != nil {
+		t.Fatal(err)
+	}
+	if set, err := Load(dir); err != nil || len(set) != 1 || set["episode/nudge"] != "a\nb" {
+		t.Error(set, err)
+	}
+}

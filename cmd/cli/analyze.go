@@ -77,6 +77,7 @@ func (a *app) analyze(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	a.warnSkipped(data.Skipped())
 	analysis, err := stats.Analyze(data, options)
 	if err != nil {
 		return err
@@ -98,6 +99,17 @@ func (a *app) analyze(c *cli.Context) error {
 		}
 	}
 	return formats[format](a.Stdout, analysis)
+}
+
+// warnSkipped names the first of the links that were not followed, and counts the rest.
+func (a *app) warnSkipped(links []error) {
+	const most = 20
+	for _, link := range links[:min(len(links), most)] {
+		a.log.say("warning: skipped %v", link)
+	}
+	if len(links) > most {
+		a.log.say("warning: skipped %d more links", len(links)-most)
+	}
 }
 
 // checkExports refuses to overwrite results, which arguments in the wrong order would otherwise do.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -42,7 +43,7 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 			positional = append(positional, rest[0])
 			continue
 		}
-		name, _, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
+		name, value, hasValue := strings.Cut(strings.TrimLeft(rest[0], "-"), "=")
 		if name == "help" || name == "h" {
 			return []string{args[0], "--help"}, nil
 		}
@@ -50,18 +51,32 @@ func arrange(commands []*cli.Command, args []string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		flags = append(flags, rest[0])
-		if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch && !hasValue {
+		if _, isSwitch := flag.(*cli.BoolFlag); isSwitch {
+			flags = append(flags, rest[0])
+			continue
+		} else if !hasValue {
 			if rest = rest[1:]; len(rest) == 0 {
 				return nil, input.Errorf("--%s needs a value", name)
 			}
-			flags = append(flags, rest[0])
+			value = rest[0]
 		}
+		flags = append(flags, "--"+name, decimal(flag, value))
 	}
 	if len(positional) > 1 && command.ArgsUsage == "" {
 		return nil, input.Errorf("%s takes no argument, and got %q; a list is written with commas and no spaces", command.Name, positional[1])
 	}
 	return append(flags, positional...), nil
+}
+
+// decimal drops the leading zeros of a whole number, which the parser would take for octal.
+func decimal(flag cli.Flag, value string) string {
+	switch flag.(type) {
+	case *cli.IntFlag, *cli.UintFlag, *cli.Uint64Flag:
+		if n, err := strconv.ParseInt(value, 10, 64); err == nil {
+			return strconv.FormatInt(n, 10)
+		}
+	}
+	return value
 }
 
 func findFlag(command *cli.Command, name string) (cli.Flag, error) {

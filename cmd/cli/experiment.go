@@ -184,10 +184,7 @@ func readPreset(name string) (s settings, err error) {
 }
 
 func parseSettings(text string) (s settings, err error) {
-	data, err := input.YAMLToJSON(text)
-	if err == nil {
-		err = input.Settings(data, &s)
-	}
+	err = input.YAMLSettings(text, &s)
 	return s, err
 }
 

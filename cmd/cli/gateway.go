@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/urfave/cli/v2"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/cmd/internal/share"
@@ -169,6 +169,8 @@ func isAt(base string, self *net.TCPAddr) bool {
 	return ip != nil && (ip.Equal(self.IP) || ip.IsLoopback() && (self.IP == nil || self.IP.IsUnspecified()))
 }
 
+var lineNumber = regexp.MustCompile(`\bline \d{1,7}\b`)
+
 // readTokens returns the tenant of each token. Its errors quote nothing of the file but a tenant's name.
 func readTokens(path string) (map[string]string, error) {
 	if path == "" {
@@ -179,8 +181,12 @@ func readTokens(path string) (map[string]string, error) {
 		return nil, input.Errorf("--tokens: %w", err)
 	}
 	var byTenant map[string][]string
-	if yaml.Unmarshal([]byte(text), &byTenant) != nil {
-		return nil, input.Errorf("%s must have one line for each tenant, of the form TENANT: [TOKEN, ...]", path)
+	if err := input.YAMLSettings(text, &byTenant); err != nil {
+		place := "it"
+		if line := lineNumber.FindString(err.Error()); line != "" {
+			place = line
+		}
+		return nil, input.Errorf("%s must have one line for each tenant, of the form TENANT: [TOKEN, ...], and no second ---; check %s", path, place)
 	}
 	tokens := map[string]string{}
 	for tenant, list := range byTenant {

@@ -44,47 +44,53 @@ func (a *app) memoryCommand() *cli.Command {
 	}
 }
 
-// findMemories returns the memory folders at or under dirs, which default to the run folder.
-func findMemories(dirs ...string) (found []string, err error) {
+// findMemories returns the memory folders at or under dirs, which default to the run folder, and the links that
+// it could not follow. It follows no link inside a memory.
+func findMemories(dirs ...string) (found []string, skipped []error, err error) {
+	seen := map[string]bool{}
 	if len(dirs) == 0 {
 		dirs = []string{"runs"}
 	}
 	for _, dir := range dirs {
 		if isStore(dir) {
-			return nil, input.Errorf("%s is a store, and this command takes a frozen memory: make one with `agentrt memory snapshot`", withoutSecrets(dir))
+			return nil, nil, input.Errorf("%s is a store, and this command takes a frozen memory: make one with `agentrt memory snapshot`", withoutSecrets(dir))
 		} else if info, err := os.Stat(dir); err != nil {
-			return nil, input.Errorf("%w; name a memory's folder, or a run folder", err)
+			return nil, nil, input.Errorf("%w; name a memory's folder, or a run folder", err)
 		} else if !info.IsDir() {
-			return nil, input.Errorf("%s is a file, and a memory is a folder; `agentrt run --memory FILE` keeps a bank file as one, in its run folder", dir)
+			return nil, nil, input.Errorf("%s is a file, and a memory is a folder; `agentrt run --memory FILE` keeps a bank file as one, in its run folder", dir)
 		}
-		err := fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
-			if err != nil || !d.IsDir() {
-				return err
-			}
-			if name != "." && strings.HasPrefix(d.Name(), ".") {
+		err := input.Walk(dir, func(e input.Entry) error {
+			switch {
+			case e.Path != dir && strings.HasPrefix(filepath.Base(e.Path), "."), errors.Is(e.Err, input.ErrWalked), seen[e.Real]:
 				return fs.SkipDir
+			case e.Err != nil && e.Linked:
+				skipped = append(skipped, fmt.Errorf("%s: %w", e.Path, e.Err))
+				return nil
+			case e.Err != nil || !e.Type.IsDir():
+				return e.Err
 			}
 			for _, marker := range []string{"memory.json", "SHA256SUMS"} {
-				if _, err := os.Lstat(filepath.Join(dir, name, marker)); err == nil {
-					found = append(found, filepath.Join(dir, name))
+				if _, err := os.Lstat(filepath.Join(e.Path, marker)); err == nil {
+					found, seen[e.Real] = append(found, filepath.Clean(e.Path)), true
 					return fs.SkipDir
 				}
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, input.Errorf("looking for memories in %s: %w", dir, err)
+			return nil, nil, input.Errorf("looking for memories in %s: %w", dir, err)
 		}
 	}
 	if len(found) == 0 {
-		return nil, input.Errorf("there is no memory in %s; `agentrt build` and `agentrt memory import` make one", strings.Join(dirs, ", "))
+		none := input.Errorf("there is no memory in %s; `agentrt build` and `agentrt memory import` make one", strings.Join(dirs, ", "))
+		return nil, nil, errors.Join(none, errors.Join(skipped...))
 	}
-	return found, nil
+	return found, skipped, nil
 }
 
 // openMemory opens the memory at dir, or the only one under it.
 func openMemory(dir string) (*memory.Memory, error) {
-	found, err := findMemories(dir)
+	found, _, err := findMemories(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -102,10 +108,11 @@ func openWithFindings(dir string) (m *memory.Memory, findings audit.Findings, er
 }
 
 func (a *app) listMemories(c *cli.Context) error {
-	dirs, err := findMemories(c.Args().Slice()...)
+	dirs, skipped, err := findMemories(c.Args().Slice()...)
 	if err != nil {
 		return err
 	}
+	a.warnSkipped(skipped)
 	type listed struct {
 		Path string `json:"path"`
 		memory.Manifest
@@ -127,7 +134,8 @@ func (a *app) listMemories(c *cli.Context) error {
 }
 
 func (a *app) checkMemories(c *cli.Context) error {
-	dirs, err := findMemories(c.Args().Slice()...)
+	dirs, skipped, err := findMemories(c.Args().Slice()...)
+	a.warnSkipped(skipped)
 	for _, dir := range dirs {
 		m, failure := memory.Open(dir)
 		if failure == nil {

@@ -153,7 +153,7 @@ func (p *player) step(ctx context.Context, line string) (err error) {
 	case !p.json:
 		call.Name, call.Arguments = p.typed(line)
 	default:
-		if err := json.Unmarshal([]byte(line), &call); err != nil || call.Name == "" {
+		if err := input.DecodeJSON([]byte(line), &call); err != nil || call.Name == "" {
 			call.Name, result = "", agent.Errorf(`a line must be a JSON object with "name" and "arguments"`)
 		}
 	}

@@ -3,14 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"maps"
-	"os"
 	"slices"
 	"strings"
-
-	"github.com/joho/godotenv"
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/alfworld"
@@ -56,35 +50,6 @@ func extend[T any](builtin, own []T, name func(T) string) []T {
 	return append(slices.DeleteFunc(builtin, func(b T) bool {
 		return slices.ContainsFunc(own, func(o T) bool { return name(o) == name(b) })
 	}), own...)
-}
-
-// readDotenv reads .env in the working folder. Its values never enter the process's environment, so
-// no child inherits them.
-func readDotenv() (map[string]string, error) {
-	if info, err := os.Stat(".env"); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() { // a Python virtual environment
-		return nil, nil
-	}
-	text, err := input.ReadText(".env", 1<<20)
-	if err != nil {
-		return nil, err
-	}
-	values, err := godotenv.Unmarshal(text)
-	if err == nil {
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			upper := strings.ToUpper(name)
-			values[upper] = cmp.Or(values[upper], values[name])
-		}
-		return values, nil
-	}
-	// The parser's own message quotes the file, keys and all.
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if _, err := godotenv.Unmarshal(line); err != nil {
-			break
-		}
-	}
-	return nil, input.Errorf(".env, line %d: write NAME=value, close any quote, and start a comment with #", number)
 }
 
 // getenv looks in the environment, and then in .env.

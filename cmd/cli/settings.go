@@ -32,15 +32,15 @@ type settings struct {
 	Option pairs  `json:"option,omitempty"`
 
 	Suite      string `json:"suite,omitempty"`
-	Task       words  `json:"task,omitempty"`
+	Task       words  `json:"task,omitempty" input:"text"`
 	Limit      *int   `json:"limit,omitempty"`
 	TrainSuite string `json:"train_suite,omitempty"`
 	TrainLimit *int   `json:"train_limit,omitempty"`
 	Seed       *int64 `json:"seed,omitempty"`
 
 	Arms           []harness.Arm `json:"arms,omitempty"`
-	Method         words         `json:"method,omitempty"`
-	Memory         words         `json:"memory,omitempty"`
+	Method         words         `json:"method,omitempty" input:"text"`
+	Memory         words         `json:"memory,omitempty" input:"text"`
 	Build          pairs         `json:"build,omitempty"`
 	Advise         pairs         `json:"advise,omitempty"`
 	Trials         *int          `json:"trials,omitempty"`
@@ -130,8 +130,10 @@ func (p *pairs) UnmarshalJSON(data []byte) error {
 	for _, item := range list {
 		key, value, ok := strings.Cut(string(item), "=")
 		parsed, err := input.YAMLToJSON(value)
-		if !ok || err != nil {
-			return fmt.Errorf("%q should be KEY=VALUE", item)
+		if !ok {
+			return fmt.Errorf("%.200q should be KEY=VALUE", item)
+		} else if err != nil {
+			return fmt.Errorf("%.200q should be KEY=VALUE, with a value in YAML: %w", item, err)
 		}
 		(*p)[strings.ReplaceAll(key, "-", "_")] = parsed
 	}

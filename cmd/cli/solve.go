@@ -145,7 +145,7 @@ func (a *app) solverMemory(c *cli.Context, s *setup) (arm harness.Arm, m *memory
 		return harness.Arm{}, nil, "", nil
 	}
 	dir := arm.Memory
-	if found, _ := findMemories(dir); len(found) == 1 {
+	if found, _, _ := findMemories(dir); len(found) == 1 {
 		dir = found[0]
 	}
 	if c.Bool("learn") {

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentrt-go/agentrt/cmd/internal/viewer"
+	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
 )
 
@@ -36,6 +37,8 @@ func (a *app) view(c *cli.Context) error {
 	}
 	for i, source := range dirs {
 		if !isStore(source) {
+			_, links, _ := results.Search(source) // the viewer reports a failure
+			a.warnSkipped(links)
 			continue
 		}
 		m, remove, err := a.temporarySnapshot(c, source, true)

@@ -109,7 +109,7 @@ func (f folder) read(task envs.Task) (json.RawMessage, error) {
 		return nil, err
 	}
 	var specs map[string]any
-	if err := json.Unmarshal([]byte(text), &specs); err != nil {
+	if err := input.DecodeJSON([]byte(text), &specs); err != nil {
 		return nil, input.Errorf("%s is not a JSON object: %w", path, err)
 	}
 	if version := specs["db_version"]; version != dataVersion {

@@ -164,7 +164,7 @@ var canary = regexp.MustCompile(`(?i)^(<!--.*canary.*-->|#.*canary.*)$`)
 
 // stripCanary drops the leading comments by which benchmarks mark their text, as Harbor does.
 func stripCanary(text string) string {
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	lines := strings.Split(input.Newlines(text), "\n")
 	for len(lines) > 0 && canary.MatchString(strings.TrimSpace(lines[0])) {
 		lines = lines[1:]
 	}

@@ -125,9 +125,11 @@ func readFile(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = input.Newlines(text)
 	if strings.TrimSpace(text) == "" {
 		return "", fmt.Errorf("%s is empty", name)
+	} else if err := input.CheckJSON([]byte(text)); err != nil && path.Ext(name) == ".json" {
+		return "", fmt.Errorf("%s: %w", name, err)
 	}
 	if path.Ext(name) == ".json" && !json.Valid([]byte(text)) {
 		err, line := json.Unmarshal([]byte(text), new(json.RawMessage)), 1

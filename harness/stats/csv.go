@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	maxCSV    = 256 << 20 // about three million rows
-	maxTitles = 50        // lines above the header
-	maxTrial  = 9999
+	maxCSV   = 256 << 20 // about three million rows
+	maxTrial = 9999
 )
 
 // The columns of a CSV. Those from colValue on may be absent.
@@ -51,50 +50,46 @@ type sheets struct {
 func newSheets() *sheets { return &sheets{byKey: map[Key]*arm{}} }
 
 func (s *sheets) read(path string) error {
-	text, err := input.ReadText(path, maxCSV)
+	text, err := input.Open(path, maxCSV)
 	if err != nil {
 		return err
 	}
+	defer text.Close()
 	return s.parse(path, text)
 }
 
-func (s *sheets) parse(path, text string) error {
-	if strings.HasPrefix(text, "PK\x03\x04") {
-		return input.Errorf("%s is a workbook or an archive: save the sheet as CSV", path)
-	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+func (s *sheets) parse(path string, text io.Reader) error {
 	h, err := findHeader(text)
 	if err != nil {
 		return input.Errorf("%s: %w", path, err)
 	}
-	r := csv.NewReader(strings.NewReader(text[h.end:]))
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = h.separator, -1, true, h.separator != '\t'
-	for rows := 0; ; {
-		cells, err := r.Read()
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return input.Errorf("%s, line %d: %w; quote the whole cell and double the quotes inside it", path, h.line+bad.StartLine, bad.Err)
-		} else if errors.Is(err, io.EOF) {
-			if rows == 0 {
-				return input.Errorf("%s has a header and no rows", path)
-			}
+	for rows, headers := 0, 0; ; {
+		cells, line, err := h.Read()
+		switch bad, misquoted := errors.AsType[*csv.ParseError](err); {
+		case misquoted:
+			err = fmt.Errorf("%w; quote the whole cell and double the quotes inside it", bad.Err)
+		case errors.Is(err, io.EOF) && rows == 0:
+			return input.Errorf("%s has a header and no rows", path)
+		case errors.Is(err, io.EOF):
 			return nil
+		case err != nil:
+		case !h.repeatedBy(cells):
+			rows, headers, err = rows+1, 0, s.add(h, cells, episode{file: &path, line: line})
+		case headers == maxArms:
+			err = fmt.Errorf("the header is repeated more than %d times with no row; check that it is the right file", maxArms)
+		default:
+			headers++
 		}
-		line, _ := r.FieldPos(0)
-		if blank(cells) || h.repeatedBy(cells) {
-			continue
+		if err != nil {
+			return input.Errorf("%s, line %d: %w", path, line, err)
 		}
-		if err := s.add(h, cells, episode{file: &path, line: h.line + line}); err != nil {
-			return input.Errorf("%s, line %d: %w", path, h.line+line, err)
-		}
-		rows++
 	}
 }
 
-// A header says where the rows start, and where each column is (-1 if it is absent).
+// A header is a table whose header has been read, and where each column is (-1 if it is absent).
 type header struct {
-	separator        rune
-	line, end, width int
-	at               []int
+	*input.Table
+	at []int
 }
 
 func columnName(cell string) string {
@@ -103,43 +98,36 @@ func columnName(cell string) string {
 	}), "_")
 }
 
-func findHeader(text string) (header, error) {
+func findHeader(text io.Reader) (header, error) {
 	required := columns[:colValue]
-	missing, nearest, line, end := required, 0, 0, 0
-	for row := range strings.Lines(text) {
-		if line, end = line+1, end+len(row); line > maxTitles || len(row) > 1<<16 {
-			break
+	missing, nearest := required, 0
+	table, err := input.NewTable(text, func(line int, names []string) bool {
+		for i := range names {
+			names[i] = columnName(names[i])
 		}
-		for _, separator := range ",;\t|" {
-			r := csv.NewReader(strings.NewReader(row))
-			r.Comma, r.LazyQuotes, r.TrimLeadingSpace = separator, true, separator != '\t'
-			names, _ := r.Read() // a line that does not parse is a title
-			for i := range names {
-				names[i] = columnName(names[i])
-			}
-			absent := slices.DeleteFunc(slices.Clone(required), func(c string) bool { return slices.Contains(names, c) })
-			if len(absent) < len(missing) {
-				missing, nearest = absent, line
-			}
-			if len(absent) > 0 {
-				continue
-			}
-			h := header{separator: separator, line: line, end: end, width: len(names)}
-			for _, c := range columns {
-				i := slices.Index(names, c)
-				if i >= 0 && slices.Contains(names[i+1:], c) {
-					return h, fmt.Errorf("line %d has two columns named %s: delete one", line, c)
-				}
-				h.at = append(h.at, i)
-			}
-			return h, nil
+		absent := slices.DeleteFunc(slices.Clone(required), func(c string) bool { return slices.Contains(names, c) })
+		if len(absent) < len(missing) {
+			missing, nearest = absent, line
 		}
+		return len(absent) == 0
+	})
+	h := header{Table: table}
+	switch layout := strings.Join(columns[:colModel], ","); {
+	case errors.Is(err, input.ErrNoHeader) && len(missing) <= len(required)/2:
+		return h, fmt.Errorf("the header on line %d lacks %s; the layout is %s", nearest, strings.Join(missing, " and "), layout)
+	case errors.Is(err, input.ErrNoHeader):
+		return h, fmt.Errorf("none of the first %d lines is the header %s; name a CSV file in that layout, or a run's folder", input.MaxTitles, layout)
+	case err != nil:
+		return h, err
 	}
-	layout := strings.Join(columns[:colModel], ",")
-	if len(missing) <= len(required)/2 {
-		return header{}, fmt.Errorf("the header on line %d lacks %s; the layout is %s", nearest, strings.Join(missing, " and "), layout)
+	for _, c := range columns {
+		i := slices.Index(h.Header, c)
+		if i >= 0 && slices.Contains(h.Header[i+1:], c) {
+			return h, fmt.Errorf("line %d has two columns named %s: delete one", nearest, c)
+		}
+		h.at = append(h.at, i)
 	}
-	return header{}, fmt.Errorf("none of the first %d lines is the header %s; name a CSV file in that layout, or a run's folder", maxTitles, layout)
+	return h, nil
 }
 
 // cell returns a column's text, without the apostrophe that keeps a spreadsheet from running it.
@@ -159,13 +147,9 @@ func (h header) repeatedBy(cells []string) bool {
 	return strings.EqualFold(h.cell(cells, colTrial), "trial") && strings.EqualFold(h.cell(cells, colOutcome), "outcome")
 }
 
-func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(c string) bool { return strings.TrimSpace(c) != "" })
-}
-
 func (s *sheets) add(h header, cells []string, e episode) (err error) {
-	if len(cells) > h.width && !blank(cells[h.width:]) {
-		return fmt.Errorf("it has %d cells and the header has %d; quote any cell that holds %q, a decimal comma too", len(cells), h.width, h.separator)
+	if len(cells) > len(h.Header) && !input.Blank(cells[len(h.Header):]) {
+		return fmt.Errorf("it has %d cells and the header has %d; quote any cell that holds %q, a decimal comma too", len(cells), len(h.Header), h.Separator)
 	}
 	var row [colModel + 1]string
 	for c := range row {

@@ -147,7 +147,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add("t\n" + strings.ReplaceAll(head, ",", ";") + "appworld;s;\"a\nb\";3;x_1;1;0,5")
 	f.Fuzz(func(t *testing.T, text string) {
 		s := newSheets()
-		if err := s.parse("f.csv", text); err != nil {
+		if err := s.parse("f.csv", strings.NewReader(text)); err != nil {
 			if !input.Is(err) {
 				t.Fatal(err)
 			}

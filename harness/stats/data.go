@@ -2,6 +2,7 @@ package stats
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -18,7 +19,13 @@ import (
 const maxArms = 2000
 
 // Data is the episodes of any number of arms. [Load] and [FromTrials] make it.
-type Data struct{ arms []*arm }
+type Data struct {
+	arms    []*arm
+	skipped []error
+}
+
+// Skipped names the links that [Load] could not follow, each with the reason.
+func (d Data) Skipped() []error { return d.skipped }
 
 // An arm holds one row's episodes.
 type arm struct {
@@ -60,6 +67,7 @@ func newArm(key Key, origin string) *arm {
 // is exactly one and it has no arm of the same name.
 func Load(paths ...string) (Data, error) {
 	var trials []results.Trial
+	var skipped []error
 	sheets := newSheets()
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -72,25 +80,27 @@ func Load(paths ...string) (Data, error) {
 			}
 			continue
 		}
-		found, err := results.Find(path)
+		found, links, err := results.Search(path)
 		if err != nil {
 			return Data{}, err
 		} else if len(found) == 0 {
-			return Data{}, input.Errorf("%s holds no trials (no run.json at any depth); name the --out folder of `agentrt run`, or a CSV file", path)
+			none := input.Errorf("%s holds no trials (no run.json at any depth); name the --out folder of `agentrt run`, or a CSV file", path)
+			return Data{}, errors.Join(none, errors.Join(links...))
 		}
-		trials = append(trials, found...)
+		trials, skipped = append(trials, found...), append(skipped, links...)
 	}
 	data, err := FromTrials(trials)
 	if err != nil {
 		return Data{}, err
 	}
 	data.join(sheets.arms)
+	data.skipped = skipped
 	return data, nil
 }
 
 // FromTrials reads the rows of trials, finished or not. Trials with the same env, suite, model and
 // arm are one arm, even across run folders. Where two folders both hold the same trial, the later
-// folder's arm is kept apart, with the folder in its label.
+// folder's arm is kept apart, with the folder in its label. A trial that is given twice, as through a link, counts once.
 func FromTrials(trials []results.Trial) (Data, error) {
 	type source struct {
 		Key
@@ -102,10 +112,12 @@ func FromTrials(trials []results.Trial) (Data, error) {
 		dir, err := filepath.Abs(t.Dir)
 		if err != nil {
 			return Data{}, err
-		} else if seen[dir] {
+		}
+		place, _ := input.RealPath(dir) // a folder that is gone has no other name
+		if place = cmp.Or(place, dir); seen[place] {
 			continue
 		}
-		seen[dir] = true
+		seen[place] = true
 		s := source{Key{t.Env, t.Suite, t.Model, t.Method, cmp.Or(t.Arm, t.Method)}, runFolder(dir)}
 		if t.Conditions.Online != nil {
 			s.Suite += onlineSuffix

@@ -2,17 +2,11 @@
 package input
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 type inputError struct{ error }
@@ -57,57 +51,4 @@ func nearest(name string, known []string) (best string) {
 		}
 	}
 	return best
-}
-
-// Text decodes r as UTF-8, or as UTF-16 if a byte-order mark says so, and drops the mark.
-func Text(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
-// Lines returns a Scanner of r's lines, each with its newline if it has one, and of at most limit
-// bytes. Unlike bufio.ScanLines it does not search a long line anew after every short read.
-func Lines(r io.Reader, limit int) *bufio.Scanner {
-	lines, searched := bufio.NewScanner(r), 0
-	lines.Buffer(nil, limit)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		end := len(data)
-		if i := bytes.IndexByte(data[searched:], '\n'); i >= 0 {
-			end = searched + i + 1
-		} else if !atEOF || end == 0 {
-			searched = end
-			return 0, nil, nil
-		}
-		searched = 0
-		return end, data[:end], nil
-	})
-	return lines
-}
-
-// ReadText returns a text file's content, and refuses a file of more than limit bytes.
-func ReadText(path string, limit int64) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", Errorf("%w", err)
-	}
-	defer f.Close()
-	tooLarge := Errorf("%s is larger than the limit of %s; check that it is the right file", path, size(limit))
-	if info, err := f.Stat(); err == nil && info.Size() > limit {
-		return "", tooLarge
-	}
-	var text strings.Builder
-	n, err := io.Copy(&text, io.LimitReader(Text(f), limit+1))
-	switch {
-	case err != nil:
-		return "", Errorf("reading %s: %w", path, err)
-	case n > limit:
-		return "", tooLarge
-	}
-	return text.String(), nil
-}
-
-func size(n int64) string {
-	if n < 1<<20 {
-		return fmt.Sprintf("%d KiB", n>>10)
-	}
-	return fmt.Sprintf("%d MiB", n>>20)
 }

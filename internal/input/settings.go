@@ -2,15 +2,14 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
+	"sync"
 )
 
 // Settings decodes a JSON object onto the struct that into points to, leaving the fields that it
@@ -20,14 +19,21 @@ func Settings(data []byte, into any) error {
 		return nil
 	}
 	var tree any
-	if err := json.Unmarshal(data, &tree); err != nil {
+	if err := CheckJSON(data); err != nil {
+		return err
+	} else if err := json.Unmarshal(data, &tree); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return Errorf("settings are not valid JSON: line %d: %w", LineAt(bytes.NewReader(data), syntax.Offset-1), err)
+		}
 		return Errorf("settings are not valid JSON: %w", err)
 	}
 	if err := checkKeys(tree, reflect.TypeOf(into), ""); err != nil {
 		return err
 	}
 	err := json.Unmarshal(data, into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "" {
+		return Errorf("it must be %s, but is a %s", describe(wrong.Type), wrong.Value)
+	} else if ok {
 		return Errorf("setting %q must be %s, but is a %s", wrong.Field, describe(wrong.Type), wrong.Value)
 	} else if err != nil {
 		return Errorf("%w", err)
@@ -35,73 +41,16 @@ func Settings(data []byte, into any) error {
 	return nil
 }
 
-// ReadSettings reads a YAML or JSON file of at most 4 MiB as [Settings] does.
+// ReadSettings reads a YAML or JSON file of at most 4 MiB as [YAMLSettings] does.
 func ReadSettings(path string, into any) error {
 	text, err := ReadText(path, 4<<20)
 	if err != nil {
 		return err
 	}
-	data, err := YAMLToJSON(text)
-	if err == nil && string(data) == "null" {
-		err = errors.New("the file is empty") // continuing with the defaults would spend money on an experiment that the user did not ask for
-	} else if err == nil {
-		err = Settings(data, into)
-	}
-	if err != nil {
+	if err := YAMLSettings(text, into); err != nil {
 		return Errorf("%s: %w", path, err)
 	}
 	return nil
-}
-
-// YAMLToJSON converts one YAML or JSON document.
-func YAMLToJSON(text string) ([]byte, error) {
-	var document yaml.Node
-	switch err := yaml.Unmarshal([]byte(text), &document); {
-	case err == nil:
-	case json.Valid([]byte(text)): // YAML lacks some of JSON's escapes
-		return []byte(text), nil
-	case strings.Contains(text, "\n\t"):
-		return nil, Errorf("%w; YAML is indented with spaces, never tabs", err)
-	default:
-		return nil, Errorf("%w", err)
-	}
-	var tree any
-	if _, err := measure(&document, map[*yaml.Node]int{}); err != nil {
-		return nil, Errorf("%w; check that it is the right file", err)
-	} else if err := document.Decode(&tree); err != nil {
-		return nil, Errorf("%.600s", err)
-	}
-	data, err := json.Marshal(tree)
-	if err != nil {
-		return nil, Errorf("keys must be text and numbers finite; put such a value in quotes: %w", err)
-	}
-	return data, nil
-}
-
-const (
-	maxKeys     = 5000 // of one map: the decoder compares each with every other
-	maxExpanded = 16 << 20
-)
-
-// measure returns about how many bytes a node holds once its aliases are written out, and refuses
-// what would be too costly to decode.
-func measure(node *yaml.Node, anchors map[*yaml.Node]int) (int, error) {
-	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
-		return 0, fmt.Errorf("line %d: a map has more than the limit of %d keys", node.Line, maxKeys)
-	}
-	size := 1 + len(node.Value) + anchors[node.Alias]
-	for _, child := range node.Content {
-		n, err := measure(child, anchors)
-		if size += n; err != nil {
-			return 0, err
-		} else if size > maxExpanded {
-			return 0, fmt.Errorf("line %d: with its aliases written out, it passes the limit of %d MiB", child.Line, maxExpanded>>20)
-		}
-	}
-	if node.Anchor != "" {
-		anchors[node] = size
-	}
-	return size, nil
 }
 
 func checkKeys(value any, t reflect.Type, path string) error {
@@ -119,12 +68,16 @@ func checkKeys(value any, t reflect.Type, path string) error {
 		if t.Kind() != reflect.Struct && t.Kind() != reflect.Map {
 			return nil
 		}
+		given := map[string]string{} // the key of each field, whose letter case the decoder ignores
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			inner, err := typeAt(t, key, path)
-			if err == nil {
-				err = checkKeys(v[key], inner, path+key+".")
+			field, known := fieldAt(t, key)
+			if !known {
+				return unknownSetting(t, key, path)
+			} else if other, twice := given[field.Name]; twice && t.Kind() == reflect.Struct {
+				return Errorf("%q and %q are the same setting: keep one", path+other, path+key)
 			}
-			if err != nil {
+			given[field.Name] = key
+			if err := checkKeys(v[key], field.Type, path+key+"."); err != nil {
 				return err
 			}
 		}
@@ -132,25 +85,42 @@ func checkKeys(value any, t reflect.Type, path string) error {
 	return nil
 }
 
-func typeAt(t reflect.Type, key, path string) (reflect.Type, error) {
+// fieldAt returns the field that a key of a struct names. For a map it has only the type of the values.
+func fieldAt(t reflect.Type, key string) (reflect.StructField, bool) {
 	if t.Kind() == reflect.Map {
-		return t.Elem(), nil
+		return reflect.StructField{Type: t.Elem()}, true
 	}
-	var known []string
+	fields := fieldsOf(t)
+	if i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return strings.EqualFold(f.Name, key) }); i >= 0 {
+		return fields[i], true
+	}
+	return reflect.StructField{}, false
+}
+
+var fieldCache sync.Map
+
+// fieldsOf returns a struct's fields, each under its name in JSON.
+func fieldsOf(t reflect.Type) (fields []reflect.StructField) {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.([]reflect.StructField)
+	}
 	for _, field := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if !field.IsExported() || name == "-" || field.Anonymous && name == "" {
-			continue
+		if field.IsExported() && name != "-" && (!field.Anonymous || name != "") {
+			field.Name = cmp.Or(name, field.Name)
+			fields = append(fields, field)
 		}
-		if name == "" {
-			name = field.Name
-		}
-		if strings.EqualFold(name, key) {
-			return field.Type, nil
-		}
-		known = append(known, path+name)
 	}
-	return nil, Unknown("setting", path+key, known)
+	fieldCache.Store(t, fields)
+	return fields
+}
+
+func unknownSetting(t reflect.Type, key, path string) error {
+	var known []string
+	for _, field := range fieldsOf(t) {
+		known = append(known, path+field.Name)
+	}
+	return Unknown("setting", path+key, known)
 }
 
 func describe(t reflect.Type) string {

@@ -1,5 +1,6 @@
-// Package jsonl keeps append-only logs of JSON lines that survive a crash. A record counts once its
-// newline is written: a half-written last line is ignored by readers and removed by the next writer.
+// Package jsonl keeps append-only logs of JSON lines that survive a crash. A record counts once it is
+// whole, even with no line end after it. A half-written last one is ignored by readers and removed by the next writer.
+// Lines may end in LF, CRLF or CR.
 package jsonl
 
 import (
@@ -19,6 +20,9 @@ import (
 // MaxLine bounds one record.
 const MaxLine = 256 << 20
 
+// maxEmpty bounds the lines in a row that hold nothing, or a record with nothing in it.
+const maxEmpty = 100_000
+
 // A Writer is safe for concurrent use. After a failed write it refuses all others, so that nothing
 // follows a partial record.
 type Writer struct {
@@ -36,33 +40,74 @@ func Append(path string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, err := f.Seek(0, io.SeekEnd)
-	if err == nil && size > 0 {
-		if size, err = lineStart(f, size); err == nil {
-			err = f.Truncate(size)
-		}
-	}
-	if err != nil {
+	if err := endLastLine(f); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return &Writer{file: f}, nil
 }
 
-// lineStart returns the offset after the last newline before end.
-func lineStart(f *os.File, end int64) (int64, error) {
-	chunk := make([]byte, 8<<10)
-	for end > 0 {
-		start := max(end-int64(len(chunk)), 0)
-		if _, err := f.ReadAt(chunk[:end-start], start); err != nil {
-			return 0, err
-		}
-		if i := bytes.LastIndexByte(chunk[:end-start], '\n'); i >= 0 {
-			return start + int64(i) + 1, nil
-		}
-		end = start
+// endLastLine makes sure that the next record starts on a line of its own. It removes only what readers ignore.
+func endLastLine(f *os.File) error {
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		return err
 	}
-	return 0, nil
+	var mark [2]byte
+	if _, err := f.ReadAt(mark[:], 0); err == nil && (mark == [2]byte{0xff, 0xfe} || mark == [2]byte{0xfe, 0xff}) {
+		return input.Errorf("%s has been saved as UTF-16, so nothing can be added to it: save it as UTF-8", f.Name())
+	}
+	start, line, err := lineBefore(f, size)
+	if err != nil || start == size {
+		return err
+	}
+	line = written(line)
+	if err := f.Truncate(start + int64(len(line))); err != nil || len(line) == 0 {
+		return err
+	}
+	_, err = f.WriteString("\n")
+	return err
 }
+
+// written returns what counts of a last line that has no line end: nothing if it is only the start of a record,
+// and never the zeros that a loss of power can leave in place of the latest writes.
+func written(line []byte) []byte {
+	line, _, _ = bytes.Cut(line, []byte{0})
+	if input.CheckJSON(line) != nil {
+		return line
+	}
+	err := json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage))
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil
+	}
+	return line
+}
+
+// lineBefore returns what lies between the last line end before end, and end.
+func lineBefore(f *os.File, end int64) (start int64, line []byte, _ error) {
+	chunk := make([]byte, 8<<10)
+	for start = end; start > 0; {
+		if end-start > MaxLine {
+			return 0, nil, input.Errorf("the last line of %s is longer than the limit of %d MiB; restore the file or delete that line", f.Name(), MaxLine>>20)
+		}
+		chunk = chunk[:min(int64(len(chunk)), start)]
+		start -= int64(len(chunk))
+		if _, err := f.ReadAt(chunk, start); err != nil {
+			return 0, nil, err
+		}
+		if i := bytes.LastIndexAny(chunk, "\r\n"); i >= 0 {
+			start += int64(i) + 1
+			break
+		} else if start == 0 && bytes.HasPrefix(chunk, byteOrderMark) {
+			start = int64(len(byteOrderMark))
+			break
+		}
+	}
+	line = make([]byte, end-start)
+	_, err := f.ReadAt(line, start)
+	return start, line, err
+}
+
+var byteOrderMark = []byte("\uFEFF")
 
 // Write hands records to the operating system in one write.
 func (w *Writer) Write(records ...any) error {
@@ -89,19 +134,27 @@ func (w *Writer) Sync() error { return w.file.Sync() }
 func (w *Writer) Close() error { return w.file.Close() }
 
 // Scan calls each for every whole record in r, which name identifies in errors. Blank lines are
-// skipped, and so is a last line that has no newline and does not parse.
+// skipped, and so is a half-written last one.
 func Scan[T any](r io.Reader, name string, each func(T) error) error {
-	lines, n := input.Lines(input.Text(r), MaxLine), 1
+	lines, n, empty := input.Lines(input.Text(r), MaxLine), 1, 0
 	for ; lines.Scan(); n++ {
-		var record T
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+		line := lines.Bytes()
+		if !bytes.HasSuffix(line, []byte("\n")) {
+			if lines.Err() != nil {
+				break
+			}
+			line = written(line)
+		}
+		if line = bytes.TrimSpace(line); len(line) > len("null") {
+			empty = 0
+		} else if empty++; empty > maxEmpty {
+			return input.Errorf("%s: the %d lines before line %d hold nothing; restore the file or delete them", name, maxEmpty, n)
+		} else if len(line) == 0 {
 			continue
 		}
-		if err := json.Unmarshal(lines.Bytes(), &record); err != nil {
-			if bytes.HasSuffix(lines.Bytes(), []byte("\n")) {
-				return input.Errorf("%s, line %d is damaged; restore the file or delete that line: %w", name, n, err)
-			}
-			break
+		var record T
+		if err := input.DecodeJSON(line, &record); err != nil {
+			return input.Errorf("%s, line %d is damaged; restore the file or delete that line: %w", name, n, err)
 		}
 		if err := each(record); err != nil {
 			return err
@@ -136,10 +189,10 @@ func Last(path string, into any) bool {
 	if err != nil {
 		return false
 	}
-	end, err := lineStart(f, size)
-	if err != nil || end == 0 {
-		return false
+	start, line, err := lineBefore(f, size)
+	line = written(line)
+	for blank := 0; err == nil && len(bytes.TrimSpace(line)) == 0 && start > 0 && blank < maxEmpty; blank++ {
+		start, line, err = lineBefore(f, start-1)
 	}
-	start, err := lineStart(f, end-1)
-	return err == nil && json.NewDecoder(io.NewSectionReader(f, start, end-start)).Decode(into) == nil
+	return err == nil && input.DecodeJSON(line, into) == nil
 }

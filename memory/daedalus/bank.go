@@ -92,6 +92,9 @@ func bankItems(text string) ([]json.RawMessage, error) {
 		before := text[:min(offset, len(text))]
 		return 1 + max(strings.Count(before, "\n"), strings.Count(before, "\r"))
 	}
+	if err := input.CheckJSON([]byte(text)); err != nil {
+		return nil, err
+	}
 	for at, r := range text {
 		if _, size := utf8.DecodeRuneInString(text[at:]); r == 0 || r == utf8.RuneError && size == 1 {
 			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", line(at))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -85,7 +86,7 @@ func (f *Found) atif(it item) error {
 // harborReward reads the reward that a Harbor trial keeps beside its trajectory, if there is one.
 func harborReward(dir string) (gjson.Result, error) {
 	for _, name := range []string{"reward.json", "reward.txt"} {
-		text, err := input.ReadText(filepath.Join(dir, name), 1<<20)
+		text, err := readTrialFile(dir, name, 1<<20)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -112,8 +113,11 @@ func continued(it item, steps []atif.Step) ([]atif.Step, error) {
 			return nil, fmt.Errorf("it goes on in %.200q, which is not another file in its folder", name)
 		}
 		read[name] = true
-		text, err := readText(filepath.Join(filepath.Dir(it.path), name), maxItem)
+		text, err := readTrialFile(filepath.Dir(it.path), name, maxItem)
 		var next atif.Trajectory
+		if err == nil {
+			err = input.CheckJSON([]byte(text))
+		}
 		if err == nil {
 			next, err = atif.Parse([]byte(text))
 		}
@@ -146,4 +150,26 @@ func inTrial(path string) bool {
 		}
 	}
 	return false
+}
+
+// fromSandbox reports whether path lies in one of the folders that a Harbor trial copies out of its container.
+func fromSandbox(path string) bool {
+	path, _ = filepath.Abs(path) // it fails only with no working folder
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if slices.Contains([]string{"agent", "verifier", "artifacts"}, filepath.Base(dir)) && has(dir, "../agent") && (has(dir, "../verifier") || has(dir, "../result.json")) {
+			return true
+		}
+	}
+	return false
+}
+
+// readTrialFile reads a file that belongs to a trajectory, unless a sandbox's link leads to it.
+func readTrialFile(dir, name string, limit int64) (string, error) {
+	path := filepath.Join(dir, name)
+	for part := path; fromSandbox(part); part = filepath.Dir(part) {
+		if _, notLink := os.Readlink(part); notLink == nil {
+			return "", errSandboxLink
+		}
+	}
+	return readText(path, limit)
 }

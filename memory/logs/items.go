@@ -51,7 +51,9 @@ func (it item) name() string {
 
 // parse bounds the nesting, which gjson's own check does not.
 func parse(data []byte) (gjson.Result, error) {
-	if !utf8.Valid(data) {
+	if err := input.CheckJSON(data); err != nil {
+		return gjson.Result{}, err
+	} else if !utf8.Valid(data) {
 		return gjson.Result{}, errNotUTF8
 	} else if !json.Valid(data) {
 		return gjson.Result{}, fmt.Errorf("it is not valid JSON: %w", json.Unmarshal(data, new(json.RawMessage)))
@@ -79,7 +81,7 @@ type decoder struct {
 }
 
 func (s source) decoder() decoder {
-	limit := &io.LimitedReader{R: bufio.NewReaderSize(s.text(), 64<<10), N: maxItem}
+	limit := &io.LimitedReader{R: bufio.NewReaderSize(input.LimitJSON(s.text()), 64<<10), N: maxItem}
 	return decoder{json.NewDecoder(limit), limit}
 }
 
@@ -93,24 +95,30 @@ func (d decoder) next(into any) error {
 }
 
 // A shape is what a JSON value looks like, which is all that is kept of it.
-type shape struct{ lines bool }
+type shape struct{ lines, empty bool }
 
 func (s *shape) UnmarshalJSON(data []byte) error {
-	s.lines = bytes.IndexByte(data, '\n') >= 0
+	s.lines, s.empty = bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0, len(data) <= len("false")
 	return nil
 }
 
 // each visits a file's documents, the elements of its one list, or its lines, and holds one at a time. It stops
 // when visit returns false.
 func (s source) each(visit func(item) bool) error {
-	start, _ := bufio.NewReader(s.text()).Peek(4096) // the decoder meets any failure again
+	const peek = 4096
+	start, _ := bufio.NewReader(s.text()).Peek(peek) // the decoder meets any failure again
 	start = bytes.TrimSpace(start)
 	d, isList := s.decoder(), bytes.HasPrefix(start, []byte("["))
 	var first shape
 	var err error
 	if isList {
+		empty := 0
 		for _, err = d.Token(); err == nil && d.More(); {
-			err = d.next(&first)
+			if err = d.next(&first); !first.empty {
+				empty = 0
+			} else if empty++; empty == mostUseless {
+				return fmt.Errorf("%w; it is a list with %d items in a row that hold next to nothing", errNoLog, empty)
+			}
 		}
 		if err == nil {
 			if _, err = d.Token(); errors.Is(err, io.EOF) {
@@ -120,12 +128,14 @@ func (s source) each(visit func(item) bool) error {
 	} else if err = d.next(&first); errors.Is(err, io.EOF) {
 		return errEmpty
 	}
-	if errors.Is(err, errTooLarge) {
+	if errors.Is(err, errTooLarge) || input.Is(err) {
 		return err
 	} else if err != nil {
 		err = s.invalid(err, d, !isList)
 		// Some lines of a damaged, indented document are valid JSON too, but it starts with a bare bracket.
-		if line, _, _ := bytes.Cut(start, []byte("\n")); len(bytes.TrimSpace(line)) == 1 {
+		// A long first line with no quote is neither a title nor part of a record, and may never end.
+		line, _, _ := strings.Cut(input.Newlines(string(start)), "\n")
+		if len(strings.TrimSpace(line)) == 1 || len(line) > peek/2 && !strings.Contains(line, `"`) {
 			return err
 		}
 		return s.eachLine(visit, err)
@@ -151,13 +161,7 @@ func (s source) invalid(err error, d decoder, exact bool) error {
 	} else if !ok {
 		return errors.New("it is not valid JSON: it ends in the middle of a value")
 	}
-	line, text, buffer := 1, io.LimitReader(s.text(), offset), make([]byte, 64<<10)
-	for {
-		n, failure := text.Read(buffer)
-		if line += bytes.Count(buffer[:n], []byte("\n")); failure != nil {
-			break
-		}
-	}
+	line := input.LineAt(s.text(), offset)
 	if !exact {
 		return fmt.Errorf("it is not valid JSON: at or after line %d: %w", line, err)
 	}
@@ -192,9 +196,13 @@ func (s source) eachLine(visit func(item) bool, invalid error) error {
 	const patience = 100
 	var held []item
 	lines := input.Lines(s.text(), maxItem)
-	for number := 1; lines.Scan() && len(held) < patience; number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+	for number, blank := 1, 0; len(held) < patience && lines.Scan(); number++ {
+		if len(bytes.TrimSpace(lines.Bytes())) > 0 {
+			blank = 0
+		} else if blank++; blank < mostUseless {
 			continue
+		} else {
+			return fmt.Errorf("it is read no further than line %d, because the %d up to there are blank", number, blank)
 		}
 		it := item{path: s.path, unit: "line", number: number}
 		it.Result, it.err = parse(lines.Bytes())
@@ -223,13 +231,19 @@ func items(path string) (all []item, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	err = source{file, path}.each(func(it item) bool { all = append(all, it); return true })
+	err = source{file, path}.each(func(it item) bool { all = append(all, it); return len(all) <= mostMessages })
+	if len(all) > mostMessages {
+		return nil, fmt.Errorf("it has more than the limit of %d lines or items", mostMessages)
+	}
 	return all, err
 }
 
-// readText is [input.ReadText] for a file that must be UTF-8.
+// readText is [input.ReadText] for a file that must be UTF-8. Its lines end in LF.
 func readText(path string, limit int64) (string, error) {
 	text, err := input.ReadText(path, limit)
+	if text = input.Newlines(text); utf8.ValidString(text) {
+		return text, err
+	}
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) {

@@ -102,43 +102,26 @@ func (l Labels) addJSON(it item) (err error) {
 	return nil
 }
 
-// readCSV finds the header, and the separator by which it has both columns. Lines above it are a title.
 func (l Labels) readCSV(text string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	above := 0
-	for line := range strings.Lines(text) {
-		text = text[len(line):]
-		above++
-		for _, separator := range ",;\t|" {
-			if !strings.ContainsRune(line, separator) {
-				continue
-			}
-			header, _ := rowsOf(line, separator).Read() // a line that cannot be read is no header
-			if column(header, idColumns) >= 0 && column(header, outcomeColumns) >= 0 {
-				return l.readRows(rowsOf(text, separator), header, above)
-			}
-		}
+	table, err := input.NewTable(strings.NewReader(text), func(_ int, cells []string) bool {
+		return column(cells, idColumns) >= 0 && column(cells, outcomeColumns) >= 0
+	})
+	if errors.Is(err, input.ErrNoHeader) {
+		return fmt.Errorf("it needs a header with the columns id and success, among its first %d lines", input.MaxTitles)
+	} else if err != nil {
+		return err
 	}
-	return errors.New("it needs a header with the columns id and success")
-}
-
-func rowsOf(text string, separator rune) *csv.Reader {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
-	return r
-}
-
-func (l Labels) readRows(r *csv.Reader, header []string, above int) error {
+	header := table.Header
 	id, outcome := column(header, idColumns), column(header, outcomeColumns)
 	for {
-		row, err := r.Read()
+		row, line, err := table.Read()
 		// A quote inside a cell is only text. One that opens a cell and is not closed would swallow later rows.
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok && (!errors.Is(bad.Err, csv.ErrBareQuote) || len(row) <= max(id, outcome)) {
-			return fmt.Errorf(`line %d: a quote is out of place; put the whole cell in quotes and double those inside it, as in """Hello"" was all"`, above+bad.StartLine)
+			return fmt.Errorf(`line %d: a quote is out of place; put the whole cell in quotes and double those inside it, as in """Hello"" was all"`, line)
 		} else if errors.Is(err, io.EOF) {
 			return nil
-		} else if strings.TrimSpace(strings.Join(row, "")) == "" {
-			continue
+		} else if err != nil && !ok {
+			return fmt.Errorf("line %d: %w", line, err)
 		}
 		if len(row) <= max(id, outcome) {
 			err = fmt.Errorf("it is too short to have both %s and %s", header[id], header[outcome])
@@ -146,8 +129,7 @@ func (l Labels) readRows(r *csv.Reader, header []string, above int) error {
 			err = l.add(row[id], row[outcome])
 		}
 		if err != nil {
-			line, _ := r.FieldPos(0)
-			return fmt.Errorf("line %d: %w", above+line, err)
+			return fmt.Errorf("line %d: %w", line, err)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func TestABadRecordIsNamedAndTheRestGoOn(t *testing.T) {
 		"e.jsonl": asked[:9] + "\n" + called,
 	})
 	want := []string{"a.jsonl, line 1: it is not valid JSON", `line 3: message 1 has the role "wizard"`, "line 4: the agent says and does nothing", `line 5: the outcome "7"`,
-		"line 6: it is not a conversation", "b.json: it is not valid JSON: line 4", "c.json: it is not valid JSON", "d.json, simulation 1: it ended with infrastructure_error", "e.jsonl: line 1: it is not valid JSON"}
+		"line 6: it is not a conversation", "b.json: it is not valid JSON: line 4", "c.json: its JSON is nested", "d.json, simulation 1: it ended with infrastructure_error", "e.jsonl: line 1: it is not valid JSON"}
 	if len(found.Records) != 2 || !slices.EqualFunc(found.Problems, want, func(err error, text string) bool { return strings.Contains(err.Error(), text) }) {
 		t.Errorf("%d records, and %q", len(found.Records), found.Problems)
 	}

@@ -18,9 +18,6 @@ import (
 // batchBytes is about how much text a [Scanner] hands over at once.
 const batchBytes = 8 << 20
 
-// maxStream bounds the copy of a stream, which may never end.
-const maxStream = 4 << 30
-
 // A passedOver error says why a file is no log. In a folder that is not a problem.
 type passedOver string
 
@@ -30,6 +27,8 @@ const (
 	errNoLog = passedOver(`it is not a conversation in a known format, such as a coding agent's session, GenAI spans, ATIF, or "messages" as a provider's API takes them`)
 	errTrial = passedOver("it is part of a Harbor trial, whose trajectory.json is read in its place")
 )
+
+var errSandboxLink = errors.New("it is a link that the agent's sandbox may have made, so it is not followed")
 
 var errEmpty = errors.New("it is empty")
 
@@ -47,7 +46,9 @@ type Scanner struct {
 type scan struct {
 	scanner Scanner
 	paths   []string
-	streams map[string]*os.File // copies of what can be read only once, by path
+	streams map[string]*stream // by path
+	readAs  map[string]string  // the path by which each file and run was read, by its real path
+	repeats int                // of those, by another path
 	visit   func([]Record) error
 	// failure is visit's, and ends the pass.
 	failure      error
@@ -63,14 +64,14 @@ type scan struct {
 // it returns has the problems, and no records. An error that is not visit's, such as a path that does
 // not exist, comes before any record is visited.
 func (s Scanner) Scan(visit func([]Record) error, paths ...string) (*Found, error) {
-	f := &Found{scan: scan{scanner: s, paths: paths, streams: map[string]*os.File{}, visit: visit, unused: maps.Clone(s.Labels)}}
+	f := &Found{scan: scan{scanner: s, paths: paths, streams: map[string]*stream{}, visit: visit, unused: maps.Clone(s.Labels)}}
 	defer func() {
-		for _, file := range f.streams {
-			file.Close()
+		for _, s := range f.streams {
+			s.copy.Close()
 		}
 	}()
 	for _, path := range paths {
-		if err := f.spoolStream(path); err != nil {
+		if err := f.openStream(path); err != nil {
 			return nil, input.Errorf("%w", err)
 		}
 	}
@@ -85,48 +86,6 @@ func (s Scanner) Scan(visit func([]Record) error, paths ...string) (*Found, erro
 	return f, f.failure
 }
 
-// spoolStream copies standard input or a pipe, and checks that any other path exists.
-func (f *Found) spoolStream(path string) error {
-	stream := f.scanner.Stdin
-	if f.streams[path] != nil {
-		return nil
-	} else if path != "-" || stream == nil {
-		if info, err := os.Stat(path); err != nil || info.IsDir() || info.Mode().IsRegular() {
-			return err
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		stream = file
-	}
-	copied, err := spool(io.LimitReader(stream, maxStream+1))
-	if err != nil {
-		return err
-	}
-	f.streams[path] = copied
-	if size, _ := copied.Seek(0, io.SeekCurrent); size > maxStream { // it was just written
-		return fmt.Errorf("%s gives more than %d GiB; save it as a file", path, maxStream>>30)
-	}
-	return nil
-}
-
-// spool copies a stream to a file that has no name, so that it can be read twice and no kill leaves it behind.
-func spool(r io.Reader) (*os.File, error) {
-	file, err := os.CreateTemp("", "agentrt-")
-	if err != nil {
-		return nil, err
-	}
-	if err = os.Remove(file.Name()); err == nil {
-		_, err = io.Copy(file, r)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
-
 // lookAhead makes a pass that keeps no record, to learn what one record cannot tell.
 func (f *Found) lookAhead() *Found {
 	ahead := &Found{scan: scan{
@@ -139,6 +98,7 @@ func (f *Found) lookAhead() *Found {
 }
 
 func (f *Found) readAll() {
+	f.readAs = map[string]string{}
 	for _, path := range f.paths {
 		if f.failure != nil {
 			return
@@ -148,10 +108,12 @@ func (f *Found) readAll() {
 			if path == "-" {
 				path = "stdin"
 			}
-			err = f.read(source{stream, path})
+			if err = stream.refusal; err == nil {
+				err = f.read(source{stream, path})
+			}
 		} else if info, _ := os.Stat(path); info != nil && info.IsDir() { // opening it reports a failure
 			f.folder(path)
-		} else {
+		} else if place, _ := input.RealPath(path); f.isNew(input.Entry{Path: path, Real: cmp.Or(place, path)}) {
 			err = f.file(path)
 		}
 		if errors.Is(err, errTrial) {
@@ -193,55 +155,84 @@ func has(dir, name string) bool {
 	return err == nil
 }
 
-// folder reads every log below root, and notes each file that is none.
+// folder reads every log below root, and notes each file that is none. It follows links, except those that an
+// agent's sandbox may have made.
 func (f *Found) folder(root string) {
-	before := f.count + len(f.Problems)
-	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, d fs.DirEntry, err error) error {
-		switch path := filepath.Join(root, name); {
+	before := f.count + len(f.Problems) + f.repeats
+	_ = input.Walk(root, func(e input.Entry) error {
+		switch path, isRoot := filepath.Clean(e.Path), e.Path == root; {
 		case f.failure != nil:
 			return fs.SkipAll
-		case err != nil:
-			f.problem(path, err)
-		case !d.IsDir():
-			err := f.inFolder(path)
+		case e.Link && fromSandbox(path):
+			if filepath.Base(path) == "trajectory.json" {
+				f.problem(path, errSandboxLink)
+			} else {
+				f.skip(path, errSandboxLink)
+			}
+		case errors.Is(e.Err, input.ErrWalked):
+			f.skip(path, e.Err)
+		case e.Err != nil:
+			f.problem(path, e.Err)
+		case !e.Type.IsDir():
+			err := f.inFolder(e)
 			if _, passed := errors.AsType[passedOver](err); passed {
 				f.skip(path, err)
 			} else {
 				f.problem(path, err)
 			}
-		case name != "." && strings.HasPrefix(d.Name(), "."):
+		case !isRoot && strings.HasPrefix(filepath.Base(path), "."):
 			f.skip(path, errors.New("it is a hidden folder; name it to have it read"))
-			return fs.SkipDir
 		case has(path, "memory.json"):
-			if err := errors.New("it is already a memory; to add logs to it, name it with --from"); name == "." {
+			if err := errors.New("it is already a memory; to add logs to it, name it with --from"); isRoot {
 				f.problem(path, err)
 			} else {
 				f.skip(path, err)
 			}
-			return fs.SkipDir
 		case has(path, "ledger.jsonl"), has(path, "run.json") && has(path, "episodes"):
-			f.problem(path, f.run(path))
-			return fs.SkipDir
+			if f.isNew(e) {
+				f.problem(path, f.run(path))
+			}
 		case has(path, "raw") && (has(path, "corpus.json") || has(path, "compilation")):
-			f.problem(path, f.corpus(path))
-			return fs.SkipDir
+			if f.isNew(e) {
+				f.problem(path, f.corpus(path))
+			}
+		default:
+			return nil
 		}
-		return nil
+		return fs.SkipDir
 	})
-	if f.count+len(f.Problems) == before {
+	if f.count+len(f.Problems)+f.repeats == before {
 		f.problem(root, errors.New("it holds no .json, .jsonl or .eval file with a conversation, and no run with test episodes"))
 	}
 }
 
-func (f *Found) inFolder(path string) error {
-	if !slices.Contains([]string{".json", ".jsonl", ".ndjson", ".eval"}, strings.ToLower(filepath.Ext(path))) {
-		return passedOver("its name does not end in .json, .jsonl, .ndjson or .eval")
-	} else if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return passedOver("it is a link or a special file; name it to have it read")
-	} else if inTrial(path) {
-		return errTrial
+// isNew reports whether this pass has not yet read a file or run by any path, and otherwise notes it as skipped.
+func (f *Found) isNew(e input.Entry) bool {
+	if earlier, ok := f.readAs[e.Real]; ok {
+		f.repeats++
+		f.skip(e.Path, fmt.Errorf("it has already been read, as %s", earlier))
+		return false
 	}
-	return f.file(path)
+	f.readAs[e.Real] = e.Path
+	return true
+}
+
+func (f *Found) inFolder(e input.Entry) error {
+	switch {
+	case !isLogName(e.Path) && !isLogName(e.Real):
+		return passedOver("its name does not end in .json, .jsonl, .ndjson or .eval")
+	case !e.Type.IsRegular():
+		return passedOver("it is a pipe or a device; name it to have it read")
+	case inTrial(e.Path):
+		return errTrial
+	case !f.isNew(e):
+		return nil
+	}
+	return f.file(e.Path)
+}
+
+func isLogName(path string) bool {
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson", ".eval"}, strings.ToLower(filepath.Ext(path)))
 }
 
 func (f *Found) run(path string) error {
@@ -278,34 +269,57 @@ type reading struct {
 // mostUnknown is how many of a file's unreadable items are named one by one.
 const mostUnknown = 100
 
+// mostUseless is how many items in a row may be unreadable before the rest of their file is given up.
+const mostUseless = 50_000
+
+// mostMessages bounds a file that is one conversation.
+const mostMessages = 200_000
+
+func isTranscript(first item) bool {
+	return first.Get("kind").Str == "start" && first.Get("start").IsObject()
+}
+
 func (f *Found) read(s source) error {
 	if isZip(s) {
 		return f.inspectArchive(s)
 	}
-	r, seen, unreadable, ours := &reading{Found: f, path: s.path}, 0, 0, false
+	r, seen, unreadable, useless, ours := &reading{Found: f, path: s.path}, 0, 0, 0, false
+	var gaveUp error
 	err := s.each(func(it item) bool {
-		if seen++; seen == 1 && it.Get("kind").Str == "start" && it.Get("start").IsObject() {
+		if seen++; seen == 1 && isTranscript(it) {
 			ours = true
 			return false
 		}
+		useless++
 		if read := r.reader(it); read != nil {
 			r.known = true
 			r.reportUnknown()
 			if err := read(it); err != nil {
 				f.problem(it.place(), err)
+			} else {
+				useless = 0
 			}
 		} else if r.session != nil && it.Get("type").Exists() {
-			return true // the program's own bookkeeping
+			useless = 0 // the program's own bookkeeping
 		} else if !r.known && isMessage(it.Result) {
-			r.messages = append(r.messages, it)
+			if r.messages = append(r.messages, it); len(r.messages) < mostMessages {
+				useless = 0
+			}
 		} else if unreadable++; unreadable <= mostUnknown {
 			r.unknown = append(r.unknown, item{path: it.path, unit: it.unit, number: it.number, err: cmp.Or[error](it.err, errNoLog)})
 		}
-		return f.failure == nil
+		if useless == mostUseless {
+			gaveUp = fmt.Errorf("it is read no further than %s %d, because none of the %d up to there can be used", it.unit, it.number, mostUseless)
+		}
+		return f.failure == nil && gaveUp == nil
 	})
 	switch {
 	case ours:
 		return f.run(s.path)
+	case !r.known && gaveUp != nil && len(r.messages) >= mostMessages:
+		return fmt.Errorf("it is one conversation of more than the limit of %d messages; write one conversation to a line", mostMessages)
+	case !r.known && gaveUp != nil:
+		return fmt.Errorf("%w; %w", errNoLog, gaveUp)
 	case !r.known && err != nil:
 		return err
 	case !r.known && slices.ContainsFunc(r.messages, func(it item) bool { return it.Get("role").Exists() }):
@@ -319,7 +333,7 @@ func (f *Found) read(s source) error {
 	if more := max(unreadable-mostUnknown, 0) + len(r.messages); more > 0 {
 		f.problem(s.path, fmt.Errorf("%d more of its lines or items are not conversations in a known format", more))
 	}
-	return cmp.Or(err, r.finishCalls(), r.session.close())
+	return cmp.Or(err, gaveUp, r.finishCalls(), r.session.close())
 }
 
 func (r *reading) reportUnknown() {

@@ -68,7 +68,7 @@ func Load(m *memory.Memory) (all Findings, err error) {
 			return all, err
 		}
 		var f Findings
-		if err := json.Unmarshal([]byte(text), &f); err != nil {
+		if err := input.DecodeJSON([]byte(text), &f); err != nil {
 			return all, input.Errorf("%s is damaged; delete it, and repeat the command that wrote it: %w", file, err)
 		}
 		if f.Audit != nil {

@@ -64,6 +64,17 @@ func inside(dir, name string) (string, error) {
 	return filepath.Join(dir, filepath.FromSlash(name)), err
 }
 
+// inMemory reports whether a folder below dir lies inside a memory, where a link is not the user's own.
+func inMemory(dir, name string) bool {
+	for name != "." {
+		name = filepath.Dir(name)
+		if _, err := os.Stat(filepath.Join(dir, name, "memory.json")); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // snapshot reads the runs again if any of their files has changed, or a run has started or ended.
 func (src *source) snapshot() (*snapshot, error) {
 	src.mu.Lock()
@@ -79,8 +90,8 @@ func (src *source) snapshot() (*snapshot, error) {
 		for _, pattern := range []string{"memory.json", "*/memory.json", "*/*/memory.json", "memories/*/*/memory.json", "*/memories/*/*/memory.json"} {
 			names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are valid
 			for _, name := range names {
-				if path, err := inside(dir, name); err == nil {
-					s.addMemory(src.last, filepath.Dir(path), "")
+				if !inMemory(dir, filepath.Dir(name)) {
+					s.addMemory(src.last, filepath.Join(dir, filepath.Dir(name)), "")
 				}
 			}
 		}

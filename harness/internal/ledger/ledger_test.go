@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -76,6 +77,26 @@ func TestEveryEndOfACallIsAccountedFor(t *testing.T) {
 	for _, totals := range []Totals{l.Totals(), open(t, path, 10).Totals()} {
 		if totals.Spent != 0.25 || totals.Calls != 2 || totals.Unpriced != 1 || totals.CutOff != 1 || totals.CutOffMost <= 0 {
 			t.Errorf("%+v", totals)
+		}
+	}
+}
+
+func TestALastChargeWithNoLineEndCounts(t *testing.T) {
+	const charge = `{"call":1,"role":"agent","model":"m","cost_usd":0.25}`
+	for _, text := range []string{charge, charge + "\r", charge + "\r" + charge[:20], charge + "\n" + charge[:20]} {
+		path := filepath.Join(t.TempDir(), "ledger.jsonl")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		l := open(t, path, 10)
+		model := agent.ModelFunc(func(context.Context, agent.Request) (agent.Response, error) {
+			return agent.Response{Cost: new(0.5)}, nil
+		})
+		if _, err := (&Meter{}).Complete(t.Context(), l, "e", "agent", model, agent.Request{}); err != nil {
+			t.Fatal(err)
+		}
+		if stored, last, err := Read(path); stored.Spent != 0.75 || l.Totals().Spent != 0.75 || last != 2 || err != nil {
+			t.Errorf("%q: %+v up to call %d, %v", text, stored, last, err)
 		}
 	}
 }
