@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
 
 // The labels that an imported episode gets.
@@ -119,13 +120,7 @@ func (f *Found) Add(r Record, env string) error {
 		return err
 	}
 	r.Turns = slices.Clone(r.Turns)
-	opened := false
-	for i, t := range r.Turns {
-		if t.Role == agent.RoleUser {
-			// An agent that has no tools is sent its commands' output in the user's name.
-			r.Turns[i].Pinned, opened = opened && !strings.HasPrefix(t.Content, "<returncode>"), true
-		}
-	}
+	wire.PinUser(r.Turns)
 	f.keep(r)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/internal/wire"
 	"github.com/agentrt-go/agentrt/memory/judge"
 	"github.com/agentrt-go/agentrt/memory/store/internal/db"
 )
@@ -197,6 +198,7 @@ func (r *row) load(tx *db.Tx) memory.Episode {
 	}
 	e.Turns = memory.TurnsOf(messages)
 	hideMemoryResults(e.Turns)
+	wire.PinUser(e.Turns)
 	return e
 }
 

@@ -30,6 +30,24 @@ func TestAKnownLessonGainsEvidence(t *testing.T) {
 	})
 }
 
+func TestTheLearnerSeesACorrectionInTheMiddleOfALongConversation(t *testing.T) {
+	t.Parallel()
+	const correction = "No, refunds go to the card that paid."
+	s, model := open(t, newFile(t), Options{}), &learner{}
+	c, messages := must(s.Begin(ctx, Start{Goal: "refund"})), []agent.Message{agent.User("refund")}
+	for i := range 1000 {
+		if messages = append(messages, agent.Message{Role: agent.RoleAssistant, Text: strings.Repeat("I look again. ", 25)}); i == 500 {
+			messages = append(messages, agent.User(correction))
+		}
+	}
+	check(s.Finish(ctx, c.ID, messages))
+	check(s.Outcome(ctx, c.ID, false))
+	check(s.Learn(ctx, model))
+	if seen := model.seen.String(); !strings.Contains(seen, correction) || !strings.Contains(seen, "left out") {
+		t.Errorf("the learner read %d bytes, which were not cut around the correction", len(seen))
+	}
+}
+
 func TestWorkersThatLearnTheSameThingAtOnceAddItOnce(t *testing.T) {
 	onBoth(t, func(t *testing.T, source string) {
 		const workers = 6
