@@ -3,6 +3,11 @@
 # module that embeds the library. The last two take the committed HEAD. It needs goreleaser and curl.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+if ! command -v goreleaser >/dev/null; then
+  echo "This needs GoReleaser 2, which is not on the PATH. Install it with one of these, and try again:" >&2
+  printf '  %s\n' 'go install github.com/goreleaser/goreleaser/v2@latest' 'brew install goreleaser' 'conda install -c conda-forge goreleaser' >&2
+  exit 1
+fi
 repo=$PWD module=github.com/agentrt-go/agentrt commit=$(git rev-parse HEAD)
 scratch=$(mktemp -d)
 export CGO_ENABLED=0 TMPDIR=$scratch
