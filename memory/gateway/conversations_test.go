@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/stream"
+	"github.com/agentrt-go/agentrt/internal/test/testpostgres"
 	"github.com/agentrt-go/agentrt/internal/test/testupstream"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/store"
@@ -247,7 +248,7 @@ func TestAnIdleConversationIsJudgedAndMayGoOn(t *testing.T) {
 
 func TestGatewaysSharePostgreSQLWithNoStickyRouting(t *testing.T) {
 	t.Parallel()
-	first := start(t, setup{source: newSchema(t), provider: echoing()})
+	first := start(t, setup{source: testpostgres.Schema(t), provider: echoing()})
 	rigs := []*rig{first, first.another(), first.another()}
 	var want []string
 	for i, headers := range [][]string{nil, {headerConversation, "mine"}} {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentrt-go/agentrt/internal/test/testpostgres"
 	"github.com/agentrt-go/agentrt/memory/store"
 )
 
@@ -102,7 +103,7 @@ func TestAServerThatIsStoppedOrSlowFailsNoRequest(t *testing.T) {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			var l link
-			first, old := start(t, setup{source: newSchema(t), provider: echoing()}), &chat{}
+			first, old := start(t, setup{source: testpostgres.Schema(t), provider: echoing()}), &chat{}
 			old.say(first, "old")
 			check(first.Close(ctx))
 			r := start(t, setup{source: l.to(t, first.source), provider: first.provider, empty: true, options: Options{StoreTimeout: 100 * time.Millisecond}})

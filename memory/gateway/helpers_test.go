@@ -2,8 +2,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -22,7 +20,6 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/stream"
-	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/internal/test/testupstream"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/store"
@@ -55,16 +52,6 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func newFile(t *testing.T) string { return filepath.Join(t.TempDir(), "team.db") }
-
-func newSchema(t *testing.T) string {
-	server, schema := testenv.Var(t, "AGENTRT_TEST_POSTGRES"), "test_"+strings.ToLower(rand.Text())
-	t.Cleanup(func() {
-		pool := must(sql.Open("pgx", server))
-		defer pool.Close()
-		must(pool.Exec(`DROP SCHEMA IF EXISTS ` + schema + ` CASCADE`))
-	})
-	return server + "?search_path=" + schema
-}
 
 const lesson = `Check the "receipt" before <any> refund.`
 

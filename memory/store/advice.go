@@ -131,17 +131,16 @@ func quoteFor(tx *db.Tx, r *row, lesson int) (conversation int64, text string) {
 	return conversation, text
 }
 
-type advisedLesson struct {
-	wording
-	ID, Quote string
-}
+// An advisedLesson embeds no wording, since a template looks up an embedded field much more slowly.
+type advisedLesson struct{ ID, Title, Text, When, Topic, Quote string }
 
 // advice writes out a selection, without whatever has been erased since it was made.
 func (s *Store) advice(ctx context.Context, lessons *catalog, subject string, sel selection) (memory.Advice, error) {
 	var shown []advisedLesson
 	err := s.db.Read(ctx, func(tx *db.Tx) error {
 		for _, n := range sel.Shown {
-			l := advisedLesson{wording: lessons.lesson(n).wording, ID: lessonID(n)}
+			w := lessons.lesson(n).wording
+			l := advisedLesson{ID: lessonID(n), Title: w.Title, Text: w.Text, When: w.When, Topic: w.Topic}
 			if from, ok := sel.Quotes[n]; ok {
 				tx.Query(`SELECT quote FROM evidence WHERE tenant = $1 AND lesson = $2 AND conversation = $3`, lessons.tenant, n, from).Scan(&l.Quote)
 			}

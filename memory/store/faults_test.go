@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/test/testpostgres"
 	"github.com/agentrt-go/agentrt/memory/store/internal/db"
 )
 
@@ -164,7 +165,7 @@ func (c *cable) pull(pulled bool) {
 
 func TestALostConnectionLosesNothingAcknowledged(t *testing.T) {
 	t.Parallel()
-	address, listener, c := must(url.Parse(newSchema(t))), must(net.Listen("tcp", "127.0.0.1:0")), &cable{}
+	address, listener, c := must(url.Parse(testpostgres.Schema(t))), must(net.Listen("tcp", "127.0.0.1:0")), &cable{}
 	defer listener.Close()
 	go c.carry(listener, address.Host)
 	address.Host = listener.Addr().String()

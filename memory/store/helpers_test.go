@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -16,7 +14,7 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/agent"
-	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testpostgres"
 	"github.com/agentrt-go/agentrt/memory/store/internal/db"
 )
 
@@ -27,20 +25,10 @@ func onBoth(t *testing.T, test func(t *testing.T, source string)) {
 	t.Helper()
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) { test(t, newFile(t)) })
-	t.Run("postgres", func(t *testing.T) { test(t, newSchema(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, testpostgres.Schema(t)) })
 }
 
 func newFile(t *testing.T) string { return filepath.Join(t.TempDir(), "team #1?.db") }
-
-func newSchema(t *testing.T) string {
-	server, schema := testenv.Var(t, "AGENTRT_TEST_POSTGRES"), "test_"+strings.ToLower(rand.Text())
-	t.Cleanup(func() {
-		pool := must(sql.Open("pgx", server))
-		defer pool.Close()
-		must(pool.Exec(`DROP SCHEMA IF EXISTS ` + schema + ` CASCADE`))
-	})
-	return server + "?search_path=" + schema
-}
 
 func check(err error) {
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -87,6 +88,8 @@ type Store struct {
 	db   *db.DB
 	opts Options
 	salt []byte
+	// hashers are keyed with the salt. Each piece of advice needs dozens of hashes.
+	hashers sync.Pool
 
 	// background ends when the store is closed.
 	background context.Context
@@ -155,7 +158,12 @@ func (s *Store) Compares() bool { return s.opts.Compare > 0 }
 
 // hash names something without holding its text.
 func (s *Store) hash(parts ...string) string {
-	h := hmac.New(sha256.New, s.salt)
+	h, pooled := s.hashers.Get().(hash.Hash)
+	if !pooled {
+		h = hmac.New(sha256.New, s.salt)
+	}
+	defer s.hashers.Put(h)
+	h.Reset()
 	for _, part := range parts {
 		fmt.Fprintf(h, "%d:%s", len(part), part)
 	}
