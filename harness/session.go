@@ -70,7 +70,7 @@ func (rt *Runtime) withSession(ctx context.Context, e Experiment, why purpose, w
 	}
 	s.runner = &runner.Runner{
 		Folder: p.folder, Backend: p.rt.Backend, Advisor: rt.advisor, Clients: p.clients, Account: s.ledger, Replay: p.Replay, Watch: rt.Watch, Instrument: rt.Instrument,
-		Embeddings: &runner.EmbeddingCache{},
+		Embeddings: &runner.EmbeddingCache{}, Mounts: &runner.MountCheck{},
 	}
 	s.pool = newPool(p.Concurrency, s.ledger.Left)
 	s.local = s.pool

@@ -59,6 +59,9 @@ func (s *session) withWorkers(ctx context.Context, work func(context.Context, *s
 	case d.Outstanding() > 0:
 		return input.Errorf("%d episodes of %s are still with workers: add --temporal to collect them, or delete %s to give up what they found and spent", d.Outstanding(), s.Out, d.File())
 	default:
+		if err := s.checkMounts(ctx); err != nil {
+			return err
+		}
 		return work(ctx, s)
 	}
 	if err := s.checkBuilders(); err != nil {

@@ -11,8 +11,8 @@ type Backend interface {
 	// Start runs spec.Command with its standard input and output attached. The process has no
 	// network and dies with its owner. ctx bounds the start only; Close ends the process.
 	Start(ctx context.Context, spec Spec) (Process, error)
-	// Check reports whether spec can start here, fetching its image if need be, so that a fault
-	// shows before any money is spent. Its error names the fix.
+	// Check reports whether spec can start here and read its mounts, fetching its image if need be, so
+	// that a fault shows before any money is spent. Its error names the fix.
 	Check(ctx context.Context, spec Spec) (Info, error)
 }
 

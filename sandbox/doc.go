@@ -34,8 +34,7 @@
 // # Docker
 //
 // The engine is found as the "docker" command finds it: DOCKER_HOST, DOCKER_CONTEXT, the current context,
-// then the default socket or the rootless one. It must see this machine's folders, which an engine on another
-// machine does not. On macOS, keep memories under your home folder.
+// then the default socket or the rootless one.
 //
 // The image is --image, or AGENTRT_IMAGE, or debian:bookworm-slim, and is pulled on first use. Any image with
 // bash 4.4 or later and coreutils will do; copying a folder out also takes "tar".
@@ -57,6 +56,13 @@
 // readable copy; your own files' modes are never changed. Copies are kept in agentrt/mounts in your cache
 // folder, which only you can open (for root under bubblewrap, in /tmp/agentrt-mounts-0, which the group of
 // "nobody" can enter). Those unused for a week are removed when the next is made.
+//
+// A folder that the Docker engine cannot use in place is copied into a volume. That is every folder if the
+// engine enforces SELinux or is reached by TCP or SSH, and otherwise any that the engine does not have, as
+// when Colima shares only the home folder. Sandboxes that run at the same time share the volume, and the last
+// one removes it. After a SIGKILL the next run does. Your own files are never relabelled.
+//
+// Check opens one file of each mount from inside the sandbox.
 //
 // # Files and the network
 //

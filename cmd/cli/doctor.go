@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"testing/fstest"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/agentrt-go/agentrt/agent/openai"
+	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/sandbox"
 	"github.com/agentrt-go/agentrt/sandbox/bwrap"
 )
@@ -33,9 +35,10 @@ func (a *app) doctor(c *cli.Context) error {
 	var findings []finding
 	verdict := errors.New("no sandbox works: start Docker, or install bubblewrap")
 	engine := a.docker(c.String("image"))
+	sample := sandbox.Mount{Target: memory.MountPath, FS: fstest.MapFS{"check.txt": {Data: []byte("check\n")}}}
 	for i, backend := range []sandbox.Backend{engine, bwrap.New()} {
 		f := finding{Area: "sandbox", Name: []string{"docker", "bwrap"}[i]}
-		if info, err := backend.Check(c.Context, sandbox.Spec{}); err != nil {
+		if info, err := backend.Check(c.Context, sandbox.Spec{Mounts: []sandbox.Mount{sample}}); err != nil {
 			f.Detail = err.Error()
 		} else if f.OK, f.Detail, verdict = true, info.Image, nil; len(info.Unenforced) > 0 {
 			f.Detail = strings.TrimSpace(f.Detail + " (does not enforce: " + strings.Join(info.Unenforced, "; ") + ")")

@@ -94,8 +94,8 @@
 //	ENTRYPOINT ["agentrt", "worker", "--sandbox", "docker"]
 //
 // The worker starts its sandboxes beside itself, on the host's engine. That engine mounts the host's paths,
-// so the worker's folders must have the same path inside and outside. The socket gives the container the
-// rights of root on the host.
+// so folders that have the same path inside and outside need not be copied to it. The socket gives the
+// container the rights of root on the host.
 //
 //	make build && docker build -t agentrt-worker .
 //	sudo mkdir -p /var/lib/agentrt/tmp

@@ -65,7 +65,7 @@ func containerConfig(spec sandbox.Spec, found image.InspectResponse) *container.
 	return config
 }
 
-func hostConfig(spec sandbox.Spec) (*container.HostConfig, error) {
+func hostConfig(spec sandbox.Spec, mounts []mount.Mount) *container.HostConfig {
 	host := &container.HostConfig{
 		NetworkMode:    "none",
 		IpcMode:        container.IPCModePrivate,
@@ -75,6 +75,7 @@ func hostConfig(spec sandbox.Spec) (*container.HostConfig, error) {
 		CapDrop:        []string{"ALL"},
 		SecurityOpt:    []string{"no-new-privileges"},
 		LogConfig:      container.LogConfig{Type: "none"}, // the default copies all output to disk
+		Mounts:         mounts,
 		ShmSize:        setup.ShmSize,
 		Tmpfs:          map[string]string{},
 		Resources: container.Resources{
@@ -92,14 +93,5 @@ func hostConfig(spec sandbox.Spec) (*container.HostConfig, error) {
 			host.Tmpfs[dir] += fmt.Sprintf(",uid=%d,gid=%[1]d", setup.Nobody)
 		}
 	}
-	for _, m := range spec.Mounts {
-		source, err := setup.Source(m, setup.Guest)
-		if err != nil {
-			return nil, err
-		}
-		// Mounts below the source are left out, because older engines would leave them writable.
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: m.Target,
-			ReadOnly: true, BindOptions: &mount.BindOptions{NonRecursive: true}})
-	}
-	return host, nil
+	return host
 }

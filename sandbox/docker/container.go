@@ -74,6 +74,7 @@ type box struct {
 	engine  *engine
 	name    string
 	network string
+	release func() error // frees its mounts, once it is gone
 
 	closing atomic.Bool
 	close   func() error
@@ -82,8 +83,10 @@ type box struct {
 	err     error
 }
 
+func newName() string { return "agentrt-" + strings.ToLower(rand.Text()[:16]) }
+
 func (c *box) start(caller context.Context, config *container.Config, host *container.HostConfig, stderr io.Writer) (err error) {
-	c.name, c.done = "agentrt-"+strings.ToLower(rand.Text()[:16]), make(chan struct{})
+	c.name, c.done = newName(), make(chan struct{})
 	defer c.engine.guard(c.name)()
 	// The engine may still carry out a cancelled request, so these requests are completed and then undone.
 	life, end := context.WithCancel(context.WithoutCancel(caller))
@@ -94,7 +97,7 @@ func (c *box) start(caller context.Context, config *container.Config, host *cont
 			if c.attachment != nil {
 				c.attachment.Close()
 			}
-			err = errors.Join(err, c.engine.remove(c.name))
+			err = errors.Join(err, c.engine.remove(c.name), c.release())
 		}
 	}()
 	if _, err := c.engine.ContainerCreate(life, config, host, nil, nil, c.name); err != nil {
@@ -182,7 +185,7 @@ func (c *box) destroy() error {
 	}
 	select {
 	case <-c.done:
-		return nil
+		return c.release()
 	case <-time.After(cleanupTimeout):
 		return fmt.Errorf("the Docker engine at %s has not removed the container %s", c.engine.endpoint, c.name)
 	}

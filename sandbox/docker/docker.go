@@ -53,6 +53,7 @@ type engine struct {
 	*client.Client
 	endpoint string
 	info     system.Info
+	folders  sync.Map // of *folder, by path
 }
 
 // New returns a Backend. It connects on first use; whether it works is for [Backend.Check] to say.
@@ -90,7 +91,7 @@ func (b *Backend) Check(ctx context.Context, spec sandbox.Spec) (sandbox.Info, e
 			return sandbox.Info{}, err
 		}
 		return sandbox.Info{}, input.Errorf("the image %s does not run on the Docker engine at %s: %w; it needs sh, bash 4.4 or later "+
-			"and coreutils, and the engine must see the host's folders; name another with --image", name, e.endpoint, err)
+			"and coreutils; name another with --image", name, e.endpoint, err)
 	}
 	info := sandbox.Info{Backend: "docker", Image: name, ImageDigest: found.ID}
 	if !e.info.MemoryLimit {
@@ -188,12 +189,12 @@ func (b *Backend) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Process
 		return nil, err
 	}
 	spec.Env = slices.Concat(environment(spec, found), spec.Env)
-	host, err := hostConfig(spec)
+	mounts, release, err := e.mount(ctx, found.ID, spec.Mounts)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
-	c := &box{engine: e, network: b.config.Network}
-	if err := c.start(ctx, containerConfig(spec, found), host, spec.Stderr); err != nil {
+	c := &box{engine: e, network: b.config.Network, release: release}
+	if err := c.start(ctx, containerConfig(spec, found), hostConfig(spec, mounts), spec.Stderr); err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("starting a container on the Docker engine at %s: %w", e.endpoint, err))
 	}
 	return c, nil

@@ -206,7 +206,7 @@ func writeContext(w io.Writer, files fs.FS, dockerfile string) error {
 		if skip, err := ignore.MatchesOrParentMatches(name); err != nil || skip && name != ".dockerignore" {
 			return err
 		}
-		return addToContext(archive, files, name, entry)
+		return addToArchive(archive, files, name, entry)
 	})
 	if err != nil {
 		return err
@@ -218,7 +218,7 @@ func writeContext(w io.Writer, files fs.FS, dockerfile string) error {
 	return errors.Join(err, archive.Close())
 }
 
-func addToContext(archive *tar.Writer, files fs.FS, name string, entry fs.DirEntry) error {
+func addToArchive(archive *tar.Writer, files fs.FS, name string, entry fs.DirEntry) error {
 	info, err := entry.Info()
 	if err != nil {
 		return err

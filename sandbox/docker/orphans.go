@@ -14,10 +14,11 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/volume"
 )
 
 // A running container ends with its input. One whose owner was killed between creating and
-// starting it does not, and this file removes those.
+// starting it does not, and neither does a volume. This file removes those.
 
 // ownerLabel's value is MACHINE/PID.
 const ownerLabel = "agentrt.owner"
@@ -33,23 +34,35 @@ func machine() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(name+string(boot)+namespace)))
 }
 
-// sweep removes the containers whose owners are known to be gone. It is housekeeping, so it gives
-// up quietly.
+// sweep removes the containers and volumes whose owners are known to be gone. It is housekeeping, so it
+// gives up quietly.
 func (e *engine) sweep(ctx context.Context) {
-	all, _ := e.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", ownerLabel))})
+	ours := filters.NewArgs(filters.Arg("label", ownerLabel))
+	all, _ := e.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
 	for _, c := range all {
 		if orphaned(c) {
 			_ = e.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
 		}
 	}
+	copies, _ := e.VolumeList(ctx, volume.ListOptions{Filters: ours})
+	for _, v := range copies.Volumes {
+		if created, err := time.Parse(time.RFC3339, v.CreatedAt); ownerIsGone(v.Labels) || err == nil && time.Since(created) > abandonedAfter {
+			_ = e.VolumeRemove(ctx, v.Name, false) // the engine refuses if a container has it
+		}
+	}
 }
 
+// abandonedAfter is the age at which what is not in use is removed, whoever its owner is.
+const abandonedAfter = 24 * time.Hour
+
 func orphaned(c container.Summary) bool {
-	where, who, _ := strings.Cut(c.Labels[ownerLabel], "/")
-	if pid, err := strconv.Atoi(who); err == nil && pid > 0 && where == machine() && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-		return true
-	}
-	return c.State == container.StateCreated && time.Since(time.Unix(c.Created, 0)) > 24*time.Hour
+	return ownerIsGone(c.Labels) || c.State == container.StateCreated && time.Since(time.Unix(c.Created, 0)) > abandonedAfter
+}
+
+func ownerIsGone(labels map[string]string) bool {
+	where, who, _ := strings.Cut(labels[ownerLabel], "/")
+	pid, err := strconv.Atoi(who)
+	return err == nil && pid > 0 && where == machine() && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
 // guardScript waits for a line. If its input ends first, the owner has died, and it removes the

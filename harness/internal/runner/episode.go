@@ -51,6 +51,9 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if mounter, ok := advisor.(memory.Mounter); ok && stage.Host.Backend != nil {
 		stage.Mounts = mounter.Mounts(e.Memory)
 		e.mounted = len(stage.Mounts) > 0
+		if err := e.attempt.runner.Mounts.Memory(ctx, stage.Host.Backend, e.Memory.Dir, stage.Mounts); err != nil {
+			return err
+		}
 	}
 	seat, err := stage.Open(ctx, env, e.Task)
 	if err != nil {

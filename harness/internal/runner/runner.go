@@ -42,6 +42,7 @@ type Runner struct {
 	Watch      func(transcript string, record results.Record)
 	Instrument Instrument // may be nil
 
+	Mounts     *MountCheck
 	Embeddings *EmbeddingCache
 	// UsedEmbeddings, if not nil, collects the file names of the batches of embeddings that are used.
 	UsedEmbeddings *sync.Map

@@ -72,15 +72,20 @@ func New(ctx context.Context, config Config, needs remote.Needs, packer *remote.
 		return nil, errors.New("it is another build of agentrt than the run's")
 	}
 	w := &worker{packer: packer, runner: runner.Runner{
-		Backend: config.Backend, Advisor: config.Advisor, Watch: config.Watch, Instrument: config.Instrument, Embeddings: &runner.EmbeddingCache{},
+		Backend: config.Backend, Advisor: config.Advisor, Watch: config.Watch, Instrument: config.Instrument,
+		Embeddings: &runner.EmbeddingCache{}, Mounts: &runner.MountCheck{},
 		Clients: clients.New(clients.Config{
 			Connect: config.Connect, Warn: config.Warn, Retry: retry.Config{Attempts: want.Attempts}, Capped: needs.Capped, BudgetChosen: want.Chosen,
 		}),
 	}}
+	mounts := false
 	for _, name := range want.Methods {
-		if _, err := config.Method(name); err != nil {
+		method, err := config.Method(name)
+		if err != nil {
 			return nil, err
 		}
+		_, mounter := method.Advisor.(memory.Mounter)
+		mounts = mounts || mounter
 	}
 	for _, role := range slices.Sorted(maps.Keys(want.Models)) {
 		if m := want.Models[role]; clients.IsModel(m.Name) {
@@ -101,6 +106,13 @@ func New(ctx context.Context, config Config, needs remote.Needs, packer *remote.
 		return nil, err
 	}
 	w.temp, w.runner.Folder = dir, runfolder.Folder(dir.Path)
+	// This comes before the training episodes, so that no memory is paid for that the worker could not mount.
+	if mounts && config.Backend != nil {
+		if err := w.runner.CheckFolder(ctx); err != nil {
+			w.Close()
+			return nil, err
+		}
+	}
 	return w, nil
 }
 

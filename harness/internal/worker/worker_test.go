@@ -2,11 +2,16 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/harness/internal/remote"
+	"github.com/agentrt-go/agentrt/memory"
+	"github.com/agentrt-go/agentrt/memory/wikitrace"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -41,6 +46,34 @@ func TestAWorkersInstalledCopyServesARunWithItsOwnData(t *testing.T) {
 		_, err := config.matchEnv(t.Context(), remote.Spec{Sources: remote.EnvSources(envs.Source{Name: "toy", Data: "games"}), EnvVersion: c.version})
 		if (err == nil) != c.taken {
 			t.Errorf("%v: %v", c.version, err)
+		}
+	}
+}
+
+// confined is a back end whose sandboxes can read no mount.
+type confined struct{ sandbox.Backend }
+
+func (confined) Check(_ context.Context, spec sandbox.Spec) (sandbox.Info, error) {
+	if len(spec.Mounts) > 0 {
+		return sandbox.Info{}, errors.New("permission denied")
+	}
+	return sandbox.Info{}, nil
+}
+
+func TestAWorkerThatCannotMountAMemoryTakesNoEpisodeOfARunThatDescends(t *testing.T) {
+	for _, advisor := range []memory.Advisor{nil, wikitrace.Advisor{Descend: true}} {
+		config := Config{
+			Backend: confined{},
+			Method:  func(string) (memory.Method, error) { return memory.Method{Advisor: advisor}, nil },
+			Env:     func(string) (envs.Kind, error) { return envs.KindOf(installed{}), nil },
+		}
+		spec, _ := json.Marshal(remote.Spec{Prompts: remote.PromptsDigest(), Methods: []string{"m"}, Sources: []envs.Source{{Name: "toy"}}})
+		w, err := New(t.Context(), config, remote.Needs{Spec: spec}, nil)
+		if err == nil {
+			w.Close()
+		}
+		if refused := strings.Contains(fmt.Sprint(err), "could not read its memory"); refused != (advisor != nil) || refused != (err != nil) {
+			t.Errorf("with the advisor %v: %v", advisor, err)
 		}
 	}
 }

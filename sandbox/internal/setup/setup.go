@@ -3,7 +3,6 @@ package setup
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"path"
@@ -92,26 +91,6 @@ func Scratch(spec sandbox.Spec) []string {
 
 // ErrNoCommand is what Start returns for a Spec with nothing to run.
 var ErrNoCommand = errors.New("the sandbox's Spec has no Command")
-
-// Try starts the sandbox and sees that its program is there: a Spec's own Command, or a Shell.
-func Try(ctx context.Context, backend sandbox.Backend, spec sandbox.Spec) error {
-	if len(spec.Command) == 0 {
-		shell := sandbox.NewShell(backend, spec)
-		_, err := shell.Run(ctx, sandbox.Command{Script: ":"})
-		return errors.Join(err, shell.Close())
-	}
-	program := spec.Command[0]
-	spec.Command, spec.Stderr = []string{"sh", "-c", `command -v "$0" >/dev/null`, program}, nil
-	process, err := backend.Start(ctx, spec)
-	if err != nil {
-		return err
-	}
-	exit, err := process.Wait(ctx)
-	if err == nil && exit.Status != 0 {
-		err = input.Errorf("cannot run %q in the sandbox: %s", program, cmp.Or(strings.TrimSpace(exit.Stderr), "there is no such program"))
-	}
-	return errors.Join(err, process.Close())
-}
 
 // A Tail keeps the end of a process's standard error, and passes all of it on to Also, if set.
 type Tail struct {
