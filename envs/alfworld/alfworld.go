@@ -33,7 +33,7 @@ func Kind() envs.Kind {
 		Info:    info(),
 		Summary: "Household tasks in a text game, played natively",
 		Load:    load,
-		Install: install,
+		Install: func(ctx context.Context, how envs.Install) error { return install(ctx, how, archives()) },
 	}
 }
 
@@ -96,20 +96,27 @@ func load(ctx context.Context, source envs.Source, _ sandbox.Backend) (envs.Env,
 	return e, nil
 }
 
-func install(ctx context.Context, how envs.Install) error {
+// archives are upstream's trajectories and games.
+func archives() []fetch.Source {
+	return []fetch.Source{{
+		Repo: "alfworld/alfworld", Ref: "0.2.2", Asset: "json_2.1.1_json.zip",
+		SHA256: "25171f16e20ad7b048c47275c45b0babf3aa1cbab29cec97387922350a9844bc", Limit: 128 << 20,
+	}, {
+		Repo: "alfworld/alfworld", Ref: "0.4.2", Asset: "json_" + dataVersion + "_tw-pddl.zip",
+		SHA256: "5df77ea759f2211a4106082839ddbbb790f1ba4e7d097ed732cf453f72aa36cf", Limit: 128 << 20,
+	}}
+}
+
+func install(ctx context.Context, how envs.Install, sources []fetch.Source) error {
 	dir, err := fetch.CacheDir("envs", name)
 	if err != nil {
 		return err
 	}
 	_, err = fetch.Install(ctx, fetch.Plan{
-		Dir: dir, Version: dataVersion, From: how.From, Progress: how.Progress,
-		Sources: []fetch.Source{
-			{Repo: "alfworld/alfworld", Ref: "0.2.2", Asset: "json_2.1.1_json.zip"},
-			{Repo: "alfworld/alfworld", Ref: "0.4.2", Asset: "json_" + dataVersion + "_tw-pddl.zip"},
-		},
-		Build: func(ctx context.Context, archives []string, dir string) error {
+		Dir: dir, Version: dataVersion, Sources: sources, From: how.From, Progress: how.Progress,
+		Build: func(ctx context.Context, files []string, dir string) error {
 			keep := func(file string) bool { return path.Base(file) == gameFile || path.Base(file) == trajectoryFile }
-			for _, archive := range archives {
+			for _, archive := range files {
 				if err := unpack.File(ctx, archive, dir, unpack.Options{Keep: keep}); err != nil {
 					return err
 				}

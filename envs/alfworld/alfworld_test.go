@@ -201,12 +201,19 @@ func TestInstallFromFiles(t *testing.T) {
 		return file.Name()
 	}
 	trajectories := archive("json_2.1.1_json.zip", trajectoryFile)
-	err := Kind().Install(t.Context(), envs.Install{From: []string{trajectories, archive("json_2.1.3_tw-pddl.zip", trajectoryFile)}})
+	whole := envs.Install{From: []string{archive("json_2.1.3_tw-pddl.zip", gameFile), trajectories}}
+	wantRefusal(t, Kind().Install(t.Context(), whole), "should be 25171f16")
+	unpinned := archives()
+	unpinned[0].SHA256 = ""
+	wantRefusal(t, install(t.Context(), whole, unpinned), "should be 5df77ea7")
+	unpinned[1].SHA256 = ""
+
+	err := install(t.Context(), envs.Install{From: []string{trajectories, archive("json_2.1.3_tw-pddl.zip", trajectoryFile)}}, unpinned)
 	wantRefusal(t, err, "do not hold ALFWorld's games")
 	_, err = Kind().Load(t.Context(), envs.Source{}, nil)
 	wantRefusal(t, err, "not installed")
 
-	must(t, Kind().Install(t.Context(), envs.Install{From: []string{archive("json_2.1.3_tw-pddl.zip", gameFile), trajectories}}))
+	must(t, install(t.Context(), whole, unpinned))
 	if env := mustLoad(t, "", ""); len(mustTasks(t, env, "train")) != 6 || env.Info().Version["data"] != "2.1.3" {
 		t.Errorf("installed %v", env.Info().Version)
 	}

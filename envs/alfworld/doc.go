@@ -7,9 +7,9 @@
 // # Installing
 //
 // "agentrt envs install alfworld" downloads json_2.1.1_json.zip and json_2.1.3_tw-pddl.zip from upstream's
-// releases; --from FILE, once for each, uses copies that you have downloaded. No digest of the official
-// archives is known, so the digests seen are recorded. If you already have the data, give --data the folder
-// that holds json_2.1.1/, such as ~/.cache/alfworld.
+// releases; --from FILE, once for each, uses copies that you have downloaded. Both are checked against their
+// SHA-256 digests. If you already have the data, or want another version of it, give --data the folder that
+// holds json_2.1.1/, such as ~/.cache/alfworld.
 //
 // # Suites
 //

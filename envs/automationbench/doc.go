@@ -5,9 +5,9 @@
 //
 // # Installing
 //
-// The commit is 4a8e106. No digest of its archive is known, so the one seen is recorded. --from FILE installs
-// a .tar.gz of the repository in place of the download, and --data DIR uses a checkout. The env has no
-// options.
+// The download names the commit 4a8e106 by its whole hash. GitHub makes such an archive on request, so its
+// bytes are not pinned, and every result records the digest of the files in it. --from FILE installs a .tar.gz
+// of the repository in place of the download, and --data DIR uses a checkout. The env has no options.
 //
 // # Suites
 //
