@@ -191,7 +191,7 @@ func (keptOpen) Close() error { return nil }
 func (a *app) pullCommand() *cli.Command {
 	return &cli.Command{
 		Name: "pull", Usage: "fetch a shared memory from GitHub, and verify it", ArgsUsage: "OWNER/REPO[/FOLDER][@REF]",
-		Description: "GITHUB_TOKEN opens private repositories, and GITHUB_API_URL names another server.\n\nExample:\n  agentrt memory pull OWNER/REPO@v1 --out support-memory",
+		Description: "The address of a repository, folder or tag may be pasted as it is. GITHUB_TOKEN opens private repositories, and GITHUB_API_URL names another server.\n\nExample:\n  agentrt memory pull OWNER/REPO@v1 --out support-memory",
 		Flags: []cli.Flag{
 			text("out", "the new folder `DIR` (default: named after the repository or folder)"),
 			text("digest", "refuse a memory whose digest does not begin with this `HEX`"),
@@ -201,11 +201,11 @@ func (a *app) pullCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			remote, err := share.ParseRemote(args[0])
+			remotes, err := share.ParseRemote(args[0])
 			if err != nil {
 				return err
 			}
-			m, published, err := share.Pull(c.Context, remote, cmp.Or(c.String("out"), remote.Name()), c.String("digest"))
+			m, published, err := share.Pull(c.Context, remotes, c.String("out"), c.String("digest"))
 			if err != nil {
 				return err
 			}

@@ -17,6 +17,9 @@ import (
 	"github.com/agentrt-go/agentrt/internal/input"
 )
 
+// ErrNotFound means that GitHub answered 404.
+var ErrNotFound = errors.New("GitHub has no such repository, tag or file")
+
 var repoPattern = regexp.MustCompile(`^[\w-]+/\.?[\w-][\w.-]*$`)
 
 // openGitHub starts a download through the API at GITHUB_API_URL, or GitHub's own.
@@ -113,7 +116,7 @@ func explain(err error) error {
 		case http.StatusUnauthorized:
 			return input.Errorf("GitHub refused the credentials; renew or unset GITHUB_TOKEN")
 		case http.StatusNotFound:
-			return input.Errorf("GitHub has no such repository, tag or file; check the name, or set GITHUB_TOKEN if it is private")
+			return input.Errorf("%w; check the name, or set GITHUB_TOKEN if it is private", ErrNotFound)
 		default: // the library's own text would show a signed address
 			return fmt.Errorf("GitHub answered %d %s %.200q", status, http.StatusText(status), refusal.Message)
 		}

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,33 +43,30 @@ func rewrite(m *memory.Memory, dir string) (*memory.Memory, error) {
 	return d.Save(dir)
 }
 
-// A Remote is a memory on GitHub.
-type Remote struct {
-	Repo   string // OWNER/NAME
-	Folder string // inside it; "" means the only memory that it has
-	Ref    string // "" means the default branch
-}
+var errNoMemory = errors.New("holds no memory.json, so it is not a memory")
 
-var remotePattern = regexp.MustCompile(`^(?:(?:https://)?github\.com/)?([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?(?:/([^@]*))?(?:@([\w][\w./+-]*))?$`)
-
-// ParseRemote reads OWNER/REPO[/FOLDER][@REF].
-func ParseRemote(text string) (Remote, error) {
-	match := remotePattern.FindStringSubmatch(strings.TrimSpace(text))
-	if match == nil || strings.Contains(text, "..") || strings.HasSuffix(match[1], "/.") {
-		return Remote{}, input.Errorf("%.200q is not of the form OWNER/REPO[/FOLDER][@REF]", text)
-	}
-	return Remote{match[1], strings.Trim(match[2], "/"), match[3]}, nil
-}
-
-// Name is the last part of the address, as a name for the local folder.
-func (r Remote) Name() string { return path.Base(path.Join(r.Repo, r.Folder)) }
-
-// Pull fetches a memory, verifies it and saves it in dir. Its digest as published, which is returned
-// too, must begin with digest.
-func Pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Memory, published string, err error) {
+// Pull fetches the first of the remotes that exists, verifies it and saves it in dir. An empty dir is named
+// after the remote's folder or repository. The memory's digest as published, which is returned too, must
+// begin with digest.
+func Pull(ctx context.Context, remotes []Remote, dir, digest string) (m *memory.Memory, published string, err error) {
 	if err := free(dir); err != nil {
 		return nil, "", err
 	}
+	var absent error
+	for _, remote := range remotes {
+		switch m, published, err = pull(ctx, remote, dir, digest); {
+		case errors.Is(err, fetch.ErrNotFound):
+			absent = cmp.Or(absent, err)
+		case errors.Is(err, errNoMemory) && remote.Ref == "": // what was taken for a folder may be a page's path
+			absent = err
+		default:
+			return m, published, err
+		}
+	}
+	return nil, "", absent
+}
+
+func pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Memory, published string, err error) {
 	temp, err := scratch.New("", "pull")
 	if err != nil {
 		return nil, "", err
@@ -83,27 +81,34 @@ func Pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Mem
 	}
 	var folders []string
 	if err := unpack(func(name string) bool {
-		if path.Base(name) == "memory.json" && (remote.Folder == "" || strings.HasPrefix(name, remote.Folder+"/")) {
+		if path.Base(name) == "memory.json" {
 			folders = append(folders, path.Dir(name))
 		}
 		return false
 	}); err != nil {
 		return nil, "", err
 	}
+	// A folder of a memory's own, such as insight, stands for that memory.
+	if i := slices.IndexFunc(folders, func(f string) bool { return belongsTo(f, remote.Folder+"/") }); i >= 0 && !slices.Contains(folders, remote.Folder) {
+		remote.Folder = folders[i]
+	} else if remote.Folder != "" {
+		folders = slices.DeleteFunc(folders, func(f string) bool { return !strings.HasPrefix(f+"/", remote.Folder+"/") })
+	}
+	dir = cmp.Or(dir, path.Base(path.Join(remote.Repo, remote.Folder)))
+	if err := free(dir); err != nil {
+		return nil, "", err
+	}
 	folder := path.Clean(remote.Folder)
 	switch {
 	case slices.Contains(folders, folder):
 	case len(folders) == 0:
-		return nil, "", input.Errorf("%s holds no memory.json, so it is not a memory", path.Join(remote.Repo, remote.Folder))
+		return nil, "", input.Errorf("%s %w", path.Join(remote.Repo, remote.Folder), errNoMemory)
 	case len(folders) > 1:
 		return nil, "", input.Errorf("%s holds %d memories; name one as %[1]s/FOLDER: %.1000[3]s", remote.Repo, len(folders), strings.Join(folders, ", "))
 	default:
 		folder = folders[0]
 	}
-	if err := unpack(func(name string) bool {
-		inside, ok := strings.CutPrefix(name, strings.TrimPrefix(folder+"/", "./"))
-		return ok && memoryFile.MatchString(inside)
-	}); err != nil {
+	if err := unpack(func(name string) bool { return belongsTo(folder, name) }); err != nil {
 		return nil, "", err
 	}
 	local := filepath.Join(files, filepath.FromSlash(folder))
@@ -118,6 +123,12 @@ func Pull(ctx context.Context, remote Remote, dir, digest string) (m *memory.Mem
 
 // memoryFile matches what belongs to a memory, in a repository that may also hold other things.
 var memoryFile = regexp.MustCompile(`^(memory\.json|SHA256SUMS|lessons\.jsonl|episodes\.jsonl|(raw|compilation|insight|state)/.*)$`)
+
+// belongsTo reports whether name is part of the memory in folder.
+func belongsTo(folder, name string) bool {
+	inside, ok := strings.CutPrefix(name, strings.TrimPrefix(folder+"/", "./"))
+	return ok && memoryFile.MatchString(inside)
+}
 
 func free(dir string) error {
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !os.IsNotExist(err) {

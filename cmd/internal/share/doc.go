@@ -37,9 +37,12 @@
 //
 // # From GitHub
 //
-// If the repository holds several, write OWNER/REPO/FOLDER@REF. --digest HEX refuses any memory but the one
-// that you expect. GITHUB_TOKEN opens private repositories, and GITHUB_API_URL names an Enterprise server.
-// The download may be up to 1 GiB.
+// If the repository holds several, write OWNER/REPO/FOLDER@REF. An address can also be pasted: that of the
+// repository, a folder or file in it, a commit, a release's tag or its source archive, or one for git clone.
+// Where a branch's name may hold slashes, the shortest name that exists is taken.
+//
+// --digest HEX refuses any memory but the one that you expect. GITHUB_TOKEN opens private repositories, and
+// GITHUB_API_URL names an Enterprise server. The download may be up to 1 GiB.
 //
 // A pulled memory is data. Every digest and link is verified, and a symbolic link in it is refused. Only its
 // lessons, episodes and logs are kept: the pages are written again from them, and no other file comes along.

@@ -128,11 +128,11 @@ func TestServer(t *testing.T) {
 	}
 }
 
-// host serves dir as the repository o/r at v1.
+// host serves dir as the repository o/r, at its default branch, v1 and team/new.
 func host(t *testing.T, dir string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
-		case "/repos/o/r/tarball/v1":
+		case "/repos/o/r/tarball", "/repos/o/r/tarball/v1", "/repos/o/r/tarball/team/new":
 			http.Redirect(w, r, "http://"+r.Host+"/archive", http.StatusFound)
 		case "/archive":
 			zipped := gzip.NewWriter(w)
@@ -162,6 +162,9 @@ func TestPull(t *testing.T) {
 		"at the top":  {[]string{"."}, "o/r@v1", "", func(dir string) { put(dir, "run.sh", ""); check(t, os.Symlink("run.sh", filepath.Join(dir, "link"))) }},
 		"the only":    {[]string{"a/b"}, "https://github.com/o/r.git@v1", "", nil},
 		"chosen":      {[]string{"a", "b"}, "o/r/b@v1", "", nil},
+		"pasted":      {[]string{"a", "b"}, "https://github.com/o/r/tree/v1/b", "", nil},
+		"pasted none": {[]string{"a"}, "https://github.com/o/r/tree/v1/b", "o/r/b holds no memory.json", nil},
+		"named tree":  {[]string{"a", "tree/v1"}, "o/r/tree/v1", "", nil},
 		"several":     {[]string{"a", "b"}, "o/r@v1", "holds 2 memories", nil},
 		"none":        {[]string{"a"}, "o/r/b@v1", "holds no memory.json", nil},
 		"no such ref": {[]string{"."}, "o/r@v2", "no such repository", nil},
@@ -184,11 +187,6 @@ func TestPull(t *testing.T) {
 			t.Errorf("%s: %v, %v", name, err, files)
 		}
 	}
-	for _, text := range []string{"o", "o/../r", "o/r@", "o/r@a?b", "/o/r"} {
-		if remote, err := ParseRemote(text); err == nil {
-			t.Errorf("%s gave %v", text, remote)
-		}
-	}
 }
 
 func TestPullRendersPagesAnewWhenTheyAreNotItsData(t *testing.T) {
@@ -202,10 +200,10 @@ func TestPullRendersPagesAnewWhenTheyAreNotItsData(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(m.Dir, name), []byte(text), 0o644))
 	}
 	host(t, filepath.Dir(m.Dir))
-	if _, _, err := Pull(t.Context(), Remote{Repo: "o/r", Ref: "v1"}, t.TempDir(), m.Digest); err == nil {
+	if _, _, err := Pull(t.Context(), []Remote{{Repo: "o/r", Ref: "v1"}}, t.TempDir(), m.Digest); err == nil {
 		t.Error("the digest was not compared")
 	}
-	got, published, err := Pull(t.Context(), Remote{Repo: "o/r", Ref: "v1"}, t.TempDir(), "")
+	got, published, err := Pull(t.Context(), []Remote{{Repo: "o/r", Ref: "v1"}}, t.TempDir(), "")
 	check(t, err)
 	if published != digest || got.Parent != digest || !strings.Contains(content(t, got.Dir, page), "Weigh first.") {
 		t.Errorf("%+v", got.Manifest)
