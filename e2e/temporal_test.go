@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"log/slog"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -24,6 +25,8 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 	"github.com/tidwall/gjson"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/client"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
@@ -114,6 +117,7 @@ func TestTemporal(t *testing.T) {
 		"the budget holds":                 remoteBudget,
 		"a dead worker's money comes back": remoteReclaim,
 		"Ctrl-C cancels, SIGTERM drains":   remoteSignals,
+		"the run sets the heartbeat":       remoteHeartbeat,
 		"unable workers say why":           remoteRefusals,
 		"a failed grading is all to redo":  remoteRegrade,
 		"large data goes through":          remoteLargeData,
@@ -247,6 +251,34 @@ func remoteReclaim(t *testing.T, server *testtemporal.Server) {
 	run.exits(t, 0)
 	if _, spent := charges(t, out); math.Abs(spent-9*centACall) > 1e-9 || !strings.Contains(run.said(), "1 calls were cut off") {
 		t.Errorf("want two episodes and the dead worker's first call charged, and its second cut off: got $%v", spent)
+	}
+}
+
+func remoteHeartbeat(t *testing.T, server *testtemporal.Server) {
+	temporal, err := client.Dial(client.Options{HostPort: server.Address, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer temporal.Close()
+	f, out := newFleet(t, server, agent.ModelFunc(wanderer)), t.TempDir()
+	var seen atomic.Pointer[workflow.PendingActivityInfo]
+	var called atomic.Int64
+	f.before(func(n, _ int, r *http.Request) {
+		if n != 1 {
+			return
+		}
+		called.Store(time.Now().UnixNano())
+		time.Sleep(3 * time.Second) // in which a heartbeat is due by default
+		sent, _ := os.ReadFile(filepath.Join(out, "dispatched.jsonl"))
+		id := fmt.Sprintf("%s/%s/episode/%s", t.Name(), gjson.GetBytes(sent, "run"), gjson.GetBytes(sent, "id"))
+		if d, err := temporal.DescribeWorkflowExecution(r.Context(), id, ""); err == nil && len(d.PendingActivities) > 0 {
+			seen.Store(d.PendingActivities[0])
+		}
+	})
+	f.hire(1)
+	f.start(household(testgames.Small(t), out, "--method", "no-memory", "--limit", "1", "--price", "1,1", "--heartbeat", "1m")...).exits(t, 0)
+	if a := seen.Load(); a.GetActivityOptions().GetHeartbeatTimeout().AsDuration() != 189*time.Second || a.GetLastHeartbeatTime().AsTime().UnixNano() > called.Load() {
+		t.Errorf("want a time-out of 189 s, and no heartbeat during the call: %v", a)
 	}
 }
 
@@ -428,6 +460,8 @@ func TestTemporalFlagsAreChecked(t *testing.T) {
 	run := []string{"run", "--model", "nop", "--method", "no-memory", "--sandbox", anySandbox(t), "--out", t.TempDir()}
 	agentrt(t, 2, append(run, "--store", t.TempDir())...).says(t, "add --temporal")
 	agentrt(t, 2, append(run, "--temporal", "http://127.0.0.1:7233")...).says(t, "HOST:PORT")
+	agentrt(t, 2, append(run, "--heartbeat", "30s")...).says(t, "add --temporal")
+	agentrt(t, 2, append(run, "--temporal", "http://127.0.0.1:7233", "--heartbeat", "1ms")...).says(t, "from 1s to 10m")
 	agentrt(t, 2, "worker", "--store", "gs://bucket").says(t, "s3://BUCKET")
 	agentrt(t, 2, "worker", "--concurrency", "0").says(t, "at least 1")
 	agentrt(t, 2, "worker", "--sandbox", "dokcer").says(t, "docker")

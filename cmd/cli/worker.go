@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -19,6 +20,11 @@ import (
 
 // temporalFlags say where a command runs, and so are no settings of a config.
 func temporalFlags() []cli.Flag {
+	return append(clusterFlags(), category("Workers",
+		text("heartbeat", "the `DURATION` between a worker's reports on an episode, each of which Temporal Cloud bills (default: 2s)"))...)
+}
+
+func clusterFlags() []cli.Flag {
 	return category("Workers",
 		text("temporal", "the Temporal server, as `HOST:PORT`, through which workers play the episodes"),
 		text("namespace", "Temporal's `NAMESPACE` (default: TEMPORAL_NAMESPACE, or default)"),
@@ -31,8 +37,13 @@ func (a *app) dial(c *cli.Context) (*temporal.Cluster, error) {
 	if _, err := a.dotenv(); err != nil {
 		return nil, err
 	}
+	var heartbeat float64
+	if err := word(c.String("heartbeat")).seconds("--heartbeat", &heartbeat); err != nil {
+		return nil, err
+	}
 	return temporal.Dial(c.Context, temporal.Config{
-		Address: c.String("temporal"), Namespace: c.String("namespace"), TaskQueue: c.String("task-queue"), Store: c.String("store"), Getenv: a.getenv,
+		Heartbeat: time.Duration(heartbeat * float64(time.Second)),
+		Address:   c.String("temporal"), Namespace: c.String("namespace"), TaskQueue: c.String("task-queue"), Store: c.String("store"), Getenv: a.getenv,
 	})
 }
 
@@ -88,7 +99,7 @@ func (a *app) workerCommand() *cli.Command {
 		Usage: "play the episodes of runs that were started with --temporal",
 		Description: "It uses its own keys, sandbox and benchmark data. SIGTERM or Ctrl-C lets it finish its episodes, and a second stops it at once.\n" +
 			"Whoever can submit to the task queue can run episodes here.\n\nExample:\n  agentrt worker --temporal localhost:7233 --concurrency 16",
-		Flags: append(temporalFlags(),
+		Flags: append(clusterFlags(),
 			number("concurrency", "play `N` episodes at once", "4"),
 			text("sandbox", "take only runs on this back end: `docker` or bwrap (default: each run's own)"),
 			text("image", "take only runs with this Docker `IMAGE` (default: each run's own)"),

@@ -44,7 +44,15 @@
 //
 // Nothing is deleted from a store. Empty it when no run is unfinished.
 //
+// # Heartbeats
+//
+// A worker reports on an episode before each paid call, and otherwise after the run's --heartbeat, which is 2
+// seconds unless it is set. It is considered dead after three such intervals and 9 seconds. It learns of a
+// cancellation from the answer to a report, so a cancelled episode starts no paid call, whatever the setting.
+//
 // # Faults
+//
+// The times here are for the default heartbeat.
 //
 //   - A worker dies: Its episodes are queued again after 16 seconds. A machine that freezes with slots free
 //     may be handed one once more, which doubles that. Its transcripts are lost, and its charges are kept.
@@ -74,8 +82,8 @@
 // With --budget none it never asks. Charges reach the ledger when an episode asks or ends.
 //
 // A worker sends no paid call until Temporal has stored its reservation, and all charges before it. So a dead
-// worker spends unseen at most the calls that each of its episodes had in flight, or had finished in its last
-// two seconds. That is one call an episode, or one for each judge of a vote. The ledger lists them as cut
+// worker spends unseen at most the calls that each of its episodes had in flight, or had finished since its
+// last heartbeat. That is one call an episode, or one for each judge of a vote. The ledger lists them as cut
 // off, with their highest possible cost.
 //
 // Two things cost more than on one machine:

@@ -23,6 +23,7 @@ import (
 
 const (
 	watchInterval = 3 * time.Second
+	watchTimeout  = 15 * time.Second
 	// A run tells the user what it is waiting for once no episode has ended for quietTime, and then once a
 	// minute.
 	quietTime = 6 * time.Second
@@ -112,7 +113,7 @@ func (l *link) Send(ctx context.Context, dispatch string, needs remote.Needs, jo
 	_, err := l.start(ctx, client.StartWorkflowOptions{
 		ID: l.workflowID(dispatch), TaskQueue: l.runQueue, WorkflowExecutionTimeout: episodeLife, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		EnableEagerStart: true, // this process hosts the workflow, so its first task need not be queued
-	}, episodeWorkflow, episodeInput{dispatch, id, job})
+	}, episodeWorkflow, episodeInput{dispatch, id, job, l.heartbeat})
 	return err
 }
 
@@ -181,7 +182,7 @@ func (l *link) watch(p *postedNotice) {
 	}
 	heard := map[string]bool{}
 	every(l.watching, watchInterval, func() {
-		ctx, cancel := context.WithTimeout(l.watching, heartbeatTimeout)
+		ctx, cancel := context.WithTimeout(l.watching, watchTimeout)
 		defer cancel()
 		if _, err := l.start(ctx, client.StartWorkflowOptions{ID: p.id, TaskQueue: l.queue, WorkflowExecutionTimeout: noticeLife}, noticeWorkflow, p.notice); err != nil {
 			say("waiting for Temporal, which does not answer: %v", err)

@@ -42,7 +42,10 @@ func (p *episodeActivity) play(ctx context.Context, o episodeInput) (remote.Outc
 	// Heartbeats are sent through the client, for two reasons. The activity's own heartbeats are batched,
 	// which would let a call be sent before its reservation is saved. They also abandon an episode at the
 	// first outage.
+	due := time.NewTicker(o.heartbeat())
+	defer due.Stop()
 	save := func(ctx context.Context, charges remote.Charges) error {
+		due.Reset(o.heartbeat()) // a reservation's heartbeat stands for the next regular one
 		err := retryOutages(ctx, func() error { return p.cluster.client.RecordActivityHeartbeat(ctx, info.TaskToken, charges) })
 		if err != nil && ctx.Err() == nil {
 			err = fmt.Errorf("the episode was cancelled: %w", err)
@@ -64,10 +67,16 @@ func (p *episodeActivity) play(ctx context.Context, o episodeInput) (remote.Outc
 	account := remote.NewAccount(earlier, save, ask)
 	beating, silence := context.WithCancel(ctx)
 	defer silence()
-	first := time.AfterFunc(heartbeatInterval, func() {
-		every(beating, heartbeatInterval, func() { _ = account.Save(beating) }) // save stops the episode on a failure
-	})
-	defer first.Stop()
+	go func() {
+		for {
+			select {
+			case <-due.C:
+				_ = account.Save(beating) // save stops the episode on a failure
+			case <-beating.Done():
+				return
+			}
+		}
+	}()
 
 	outcome, err := p.inSlot(playing, o, account)
 	outcome.Charges = account.Charges()

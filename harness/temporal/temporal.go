@@ -34,6 +34,10 @@ type Config struct {
 	// Store is a folder that every machine shares, or s3://BUCKET/PREFIX, for memories and large
 	// transcripts. With none they pass through Temporal.
 	Store string
+	// Heartbeat is the longest that a worker goes without reporting on one of this run's episodes. Temporal
+	// Cloud bills each report, and fewer make a dead worker or a cancellation slower to be noticed. Zero means
+	// 2 seconds. A worker follows each run's setting, and not its own.
+	Heartbeat time.Duration
 	// Getenv looks up settings and credentials. Nil means os.Getenv.
 	Getenv func(string) string
 }
@@ -44,6 +48,7 @@ type Cluster struct {
 	namespace string
 	queue     string
 	identity  string
+	heartbeat time.Duration
 	store     remote.Store // nil if there is none
 }
 
@@ -61,6 +66,9 @@ func Dial(ctx context.Context, config Config) (*Cluster, error) {
 	c := &Cluster{queue: cmp.Or(config.TaskQueue, getenv("TEMPORAL_TASK_QUEUE"), "agentrt"), identity: fmt.Sprintf("%d@%s", os.Getpid(), host)}
 	if len(c.queue) > 200 || strings.ContainsAny(c.queue, `'"\`) {
 		return nil, input.Errorf("a task queue's name may have 200 characters, and no quote or backslash")
+	}
+	if c.heartbeat = cmp.Or(config.Heartbeat, defaultHeartbeat); c.heartbeat < time.Second || c.heartbeat > 10*time.Minute {
+		return nil, input.Errorf("the heartbeat is %s, but must be from 1s to 10m", c.heartbeat)
 	}
 	if c.store, err = openStore(ctx, config.Store, getenv); err != nil {
 		return nil, input.Errorf("the store: %w", err)

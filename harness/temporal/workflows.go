@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -21,9 +22,7 @@ const (
 )
 
 const (
-	// A worker that sends no heartbeat for heartbeatTimeout is considered dead.
-	heartbeatTimeout  = 15 * time.Second
-	heartbeatInterval = 2 * time.Second
+	defaultHeartbeat = 2 * time.Second
 	// maxWorkers is how many workers may die or fail on one episode. There is a limit because the episode
 	// itself may be what kills them.
 	maxWorkers = 10
@@ -53,13 +52,21 @@ type episodeInput struct {
 	Dispatch string         `json:"dispatch"`
 	Queue    string         `json:"queue"`
 	Job      remote.Payload `json:"job"`
+	// Heartbeat is zero in a workflow that an earlier release started.
+	Heartbeat time.Duration `json:"heartbeat,omitempty"`
 }
+
+func (o episodeInput) heartbeat() time.Duration { return cmp.Or(o.Heartbeat, defaultHeartbeat) }
+
+// heartbeatTimeout is the silence after which a worker is considered dead: three heartbeats, and some time for
+// a busy server.
+func (o episodeInput) heartbeatTimeout() time.Duration { return 3*o.heartbeat() + 9*time.Second }
 
 // episode is the workflow of one dispatch. It returns an Outcome even if its activity fails, so that the
 // calls that were made reach the ledger.
 func episode(ctx workflow.Context, o episodeInput) (outcome remote.Outcome, _ error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue: o.Queue, StartToCloseTimeout: episodeLife, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true,
+		TaskQueue: o.Queue, StartToCloseTimeout: episodeLife, HeartbeatTimeout: o.heartbeatTimeout(), WaitForCancellation: true,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1.2, MaximumAttempts: maxWorkers},
 	})
 	err := workflow.ExecuteActivity(ctx, playActivity, o).Get(ctx, &outcome)
