@@ -4,10 +4,14 @@ The host mounts base_dbs, api_docs and the task's dbs under /data, and ground_tr
 grader alone. The task's data holds its specs.json.
 """
 
+import gc
 import json
 import os
 import re
 import shutil
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,6 +49,22 @@ def exploring(task: Task) -> bool:
     return bool(task.context) and not task.instruction
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """Spares AppWorld two costs of making thousands of classes, neither of which changes what it does."""
+    gc.disable()  # nearly all that is made now is kept, so collecting would only walk it again and again
+    from pydantic import BaseModel
+
+    # As an abstract base class, BaseModel asks every one of its subclasses before it answers "no". None has
+    # virtual subclasses, so the plain check gives the same answer.
+    type(BaseModel).__subclasscheck__ = type.__subclasscheck__  # type: ignore[assignment,method-assign]
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def lay_out(task: Task) -> None:
     """Builds a data folder that holds this task alone."""
     shutil.copytree("/data/dbs", TASK_DIR / "dbs", copy_function=shutil.copyfile)
@@ -68,6 +88,7 @@ def lay_out(task: Task) -> None:
 
 
 class Apps(World):
+    @loading()
     def __init__(self, episode: Episode) -> None:
         from appworld import AppWorld
 
@@ -94,15 +115,33 @@ class Apps(World):
     @tool(once_per_turn=True, runs_code=True)
     def exec(self, code: Annotated[str, "The Python code to run."]) -> Result:
         """Run Python code in a session that holds `apis` and keeps its variables. Returns what the code printed."""
-        if "\0" in code:  # AppWorld's own syntax check would crash
+        if "\0" in code:  # AppWorld's syntax check would raise, with no word of the cause
             return Result("Execution failed. Traceback:\nThe code contains a null character.", is_error=True)
-        text: str = self.engine.execute(code)
+        text = self.execute(code)
         if len(text) > MAX_OUTPUT:
             half = MAX_OUTPUT // 2
             text = f"{text[:half]}\n[… {len(text) - MAX_OUTPUT} characters left out …]\n{text[-half:]}"
         status = self.engine.requester.request("supervisor", "show_active_task", track=False)["status"]
         stop = "" if exploring(self.episode.task) else {"success": DONE, "fail": GAVE_UP}.get(status, "")
         return Result(text, text.startswith("Execution failed."), stop, {"status": status})
+
+    def execute(self, code: str) -> str:
+        """Runs code, and reports as a failed step what AppWorld lets escape.
+
+        Its syntax check raises on valid code, such as `from math import *`, and on code that is nested too
+        deeply. It also passes on whatever the code raises that is not an Exception.
+        """
+        try:
+            return str(self.engine.execute(code))
+        except ImportError:
+            raise  # the installation's fault, since AppWorld reports the code's own
+        except BaseException as error:
+            # These are the steps that AppWorld did not reach. If saving is what failed, it raises again.
+            self.engine.safety_guard.disable()
+            self.engine._save_state(self.engine.output_db_home_path_on_disk)
+            self.engine.requester.reset_request_count()
+            cause = "".join(traceback.format_exception_only(error))
+            return f"Execution failed. Traceback:\nThe code could not be checked or run: {cause}"
 
     def state(self) -> dict[str, str]:
         return {file.name: file.read_text() for file in STATE_DIR.iterdir()}
@@ -119,6 +158,7 @@ class Evaluator(Grader):
                 raise ValueError(f"the world's state holds a file named {name!r}")
             (STATE_DIR / name).write_text(text)
 
+    @loading()
     def grade(self, run: Run) -> Outcome:
         from appworld import evaluator
 
@@ -145,6 +185,7 @@ class Evaluator(Grader):
         # As in AppWorld's own verification, solutions read a refusal from the response.
         return [Call("exec", {"code": f"{code}\nrequester.raise_on_failure = False\nsolution(apis, requester)"})]
 
+    @loading()
     def changes(self) -> str:
         from appworld.apps.api_lib import set_local_date_and_time
         from appworld.collections.models import ModelCollection, ModelCollectionPair

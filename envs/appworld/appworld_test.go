@@ -105,6 +105,12 @@ func TestOnlyTheGraderOfAnOfficialTaskSeesGroundTruth(t *testing.T) {
 	}
 }
 
+func TestTheImageOfTheFirstReleaseStaysInstalled(t *testing.T) {
+	if got := adapter().Tag(); got != "agentrt-env-appworld:b4240e35cce137e2" {
+		t.Errorf("the tag is %s; see bridge's equivalent.go", got)
+	}
+}
+
 func TestOperations(t *testing.T) {
 	got := operations(agent.Call{Name: "exec", Arguments: `{"code": "t = apis.venmo.login(a=apis.supervisor.show_profile())\nmyapis.x.y()"}`})
 	if want := []string{"venmo.login", "supervisor.show_profile"}; !slices.Equal(got, want) {

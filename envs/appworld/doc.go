@@ -68,5 +68,6 @@
 //   - DAEDALUS allows 30 turns, and AppWorld's baseline 100 steps. The 50 here are WikiTrace's.
 //   - AppWorld counts any exception in a test as a failed test. Here, a missing package or a lack of memory
 //     in the evaluator is an "error".
+//   - Code that makes AppWorld itself raise is a failed step. "from math import *" does that to its syntax check.
 //   - An output is cut to about a million characters before it leaves the container.
 package appworld

@@ -73,14 +73,26 @@ func work(id string) string {
 	panic(id)
 }
 
-func TestSolutionWinsBesideAWorldThatDoesNothingAndCloses(t *testing.T) {
+func TestSolutionWinsBesideAWorldThatExhaustsItsSandboxAndCloses(t *testing.T) {
 	t.Parallel()
 	env := testappworld.New(t).Load(t, "")
-	solver, idle := play(t, env, envs.Task{ID: "count_1"}), play(t, env, envs.Task{ID: "count_1"})
-	if got := idle.grade(); got.Success || got.Score != 0 || got.Info["passed"] != 2.0 {
+	if got := env.Info().Version["adapter"]; got != "0ba6e6c6035bc1dd" {
+		t.Errorf("the adapter's digest is %s, so runs of the first release cannot be resumed; see bridge's equivalent.go", got)
+	}
+	solver, greedy := play(t, env, envs.Task{ID: "count_1"}), play(t, env, envs.Task{ID: "pin_1"})
+	greedy.exec(work("pin_1") + "\nnote_count = len(notes)")
+	if r := greedy.exec(`hoard = b"x" * (3 << 30)`); r.Stop != envs.EndedByResources {
+		t.Errorf("got %+v", r)
+	}
+	// It is graded as it stood: the note is pinned, but the task was never reported done.
+	if got := greedy.grade(); got.Success || got.Info["passed"] != 2.0 || fmt.Sprint(got.Info["failed"]) != "[assert answers match.]" {
+		t.Errorf("outcome = %+v", got)
+	}
+	greedy.Seat.Close()
+
+	if got := solver.grade(); got.Success || got.Score != 0 || got.Info["passed"] != 2.0 {
 		t.Errorf("doing nothing got %+v", got)
 	}
-	idle.Seat.Close()
 	brief := solver.Seat.Brief
 	has(t, brief.Instructions, "- gmail: ", "complete_task", "!How many notes")
 	has(t, brief.Hints, "show_account_passwords", "An example follows")
@@ -102,9 +114,14 @@ func TestCodeSeesNoGroundTruthAndAStrayAnswerPassesOnlyLeniently(t *testing.T) {
 	}
 	has(t, p.exec(`from pathlib import Path; print(Path("/proc/self/mountinfo").read_text())`).Text, "/data/dbs", "!ground_truth", "!memory_2")
 	has(t, p.exec(`import os; print(os.path.exists("/tmp/appworld/data/tasks/task_1/ground_truth"))`).Text, "False")
-	for _, code := range []string{"1/0", "x = '\x00'", "exit()"} {
+	for _, code := range []string{
+		"1/0", "x = '\x00'", "exit()",
+		// These raise out of AppWorld itself: from its syntax check, from its parser, and from the code.
+		"from math import *", "from . import x", "x = " + strings.Repeat("1+", 5000) + "1", strings.Repeat("-", 20000) + "1",
+		"raise KeyboardInterrupt", "raise BaseException",
+	} {
 		if r := p.exec(code); !r.IsError || r.Stop != "" {
-			t.Errorf("%q gave %+v", code, r)
+			t.Errorf("%.40q gave %+v", code, r)
 		}
 	}
 	if r := p.exec(`print("x" * 40_000_000)`); len(r.Text) > 2<<20 || r.Stop != "" {
@@ -115,19 +132,6 @@ func TestCodeSeesNoGroundTruthAndAStrayAnswerPassesOnlyLeniently(t *testing.T) {
 		t.Errorf("giving up gave %+v", r)
 	}
 	if got := p.grade(); !got.Success || got.Info["official"] != false {
-		t.Errorf("outcome = %+v", got)
-	}
-}
-
-func TestCodeThatExhaustsTheSandboxIsGradedAsItStood(t *testing.T) {
-	t.Parallel()
-	p := play(t, testappworld.New(t).Load(t, ""), envs.Task{ID: "pin_1"})
-	p.exec(work("pin_1") + "\nnote_count = len(notes)")
-	if r := p.exec(`hoard = b"x" * (3 << 30)`); r.Stop != envs.EndedByResources {
-		t.Errorf("got %+v", r)
-	}
-	// The note is pinned, but the task was never reported done.
-	if got := p.grade(); got.Success || got.Info["passed"] != 2.0 || fmt.Sprint(got.Info["failed"]) != "[assert answers match.]" {
 		t.Errorf("outcome = %+v", got)
 	}
 }
@@ -165,7 +169,8 @@ print([doc["app_name"] for doc in apis.api_docs.search_api_docs(query="send emai
 	solver := play(t, env, task)
 	has(t, solver.Seat.Brief.Opening, task.Instruction)
 	has(t, solver.exec(look).Text, task.Instruction, "gmail", "!Packing list")
-	solver.exec(work("memory_1") + "\napis.supervisor.complete_task()")
+	// What the code did is saved, although what it raises escapes AppWorld.
+	solver.exec(work("memory_1") + "\napis.supervisor.complete_task()\nraise GeneratorExit")
 	changes, err := solver.Seat.World.(envs.Describer).Changes(t.Context())
 	if has(t, changes, "updated pinned, updated_at in simple_note.Note", "Gift ideas", "status success", "!Packing list"); err != nil {
 		t.Error(err)

@@ -49,7 +49,8 @@ func (im Image) tag(env string) string {
 
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return fmt.Sprintf("%x", sum[:8])
+	own := fmt.Sprintf("%x", sum[:8])
+	return cmp.Or(equivalent[own], own)
 }
 
 // A buildRecord says what an installation built. Images are found by it, and never by their tag, which
