@@ -45,7 +45,7 @@ func (a *app) exportMemory(c *cli.Context) error {
 	var m *memory.Memory
 	if isStore(args[0]) {
 		var remove func()
-		if m, remove, err = a.temporarySnapshot(c, args[0], false); err != nil {
+		if m, remove, err = a.temporarySnapshot(c, args[0]); err != nil {
 			return err
 		}
 		defer remove()

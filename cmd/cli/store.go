@@ -154,8 +154,8 @@ func (a *app) learnerOptions(c *cli.Context) (o store.Options, err error) {
 }
 
 // temporarySnapshot saves a tenant in a folder that only this user can read, for a command that needs a
-// folder. Without everyone, it has only the episodes that an agent for --subject may read.
-func (a *app) temporarySnapshot(c *cli.Context, source string, everyone bool) (m *memory.Memory, remove func(), err error) {
+// folder. It has only the episodes that an agent for --subject may read.
+func (a *app) temporarySnapshot(c *cli.Context, source string) (m *memory.Memory, remove func(), err error) {
 	var draft *memory.Draft
 	err = a.withTenant(c, source, func(s *store.Store, tenant string) error {
 		m, err := s.Snapshot(c.Context, tenant, "")
@@ -169,7 +169,7 @@ func (a *app) temporarySnapshot(c *cli.Context, source string, everyone bool) (m
 	}
 	private := map[string]bool{}
 	for _, e := range draft.Episodes {
-		if subject := e.Labels["subject"]; !everyone && subject != "" && subject != c.String("subject") {
+		if subject := e.Labels["subject"]; subject != "" && subject != c.String("subject") {
 			private[e.ID], private["task "+e.Task] = true, true
 		}
 	}

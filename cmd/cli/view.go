@@ -14,42 +14,55 @@ import (
 	"github.com/agentrt-go/agentrt/cmd/internal/viewer"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/memory/store"
 )
 
 func (a *app) viewCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "view",
-		Usage:       "browse runs and memories, with transcripts side by side",
+		Usage:       "browse runs, memories and stores, with transcripts side by side",
 		ArgsUsage:   "[DIR|STORE ...]",
-		Description: "Serves runs/ by default, to this machine only, until you press Ctrl-C. A run may still be going.\n\nExample:\n  agentrt view runs",
+		Description: "Serves runs/ by default, to this machine only, until you press Ctrl-C. A run may still be going, and a store learning.\n\nExample:\n  agentrt view runs team.db",
 		Flags: []cli.Flag{
 			&cli.UintFlag{Name: "port", Value: 7437, Usage: "listen on this port; 0 takes any free one", DefaultText: "7437, or a free one"},
-			tenantFlag(),
+			text("tenant", "of a store, show only this `TENANT` (default: each one, on pages of its own)"),
 		},
 		Action: a.view,
 	}
 }
 
 func (a *app) view(c *cli.Context) error {
-	dirs := runFolders(c)
-	if err := checkNoStoreFlags(c); err != nil && !slices.ContainsFunc(dirs, isStore) {
+	// Files are told apart before any is opened, since looking into one would drop SQLite's locks on it.
+	var dirs, sources []string
+	for _, arg := range runFolders(c) {
+		if !isStore(arg) {
+			dirs = append(dirs, arg)
+		} else if !slices.Contains(sources, arg) {
+			sources = append(sources, arg)
+		}
+	}
+	if err := checkNoStoreFlags(c); err != nil && sources == nil {
 		return err
 	}
-	for i, source := range dirs {
-		if !isStore(source) {
-			_, links, _ := results.Search(source) // the viewer reports a failure
-			a.warnSkipped(links)
-			continue
-		}
-		m, remove, err := a.temporarySnapshot(c, source, true)
+	for _, dir := range dirs {
+		_, links, _ := results.Search(dir) // the viewer reports a failure
+		a.warnSkipped(links)
+	}
+	var stores []viewer.Store
+	for _, source := range sources {
+		s, err := store.Open(c.Context, source, store.Options{ReadOnly: true, Log: a.storeLog()})
 		if err != nil {
 			return err
 		}
-		defer remove()
-		a.log.say("showing the store as it is now; `agentrt analyze` has its report")
-		dirs[i] = m.Dir
+		defer s.Close()
+		if c.IsSet("tenant") {
+			if err := useTenant(c, s, func(*store.Store, string) error { return nil }); err != nil {
+				return err
+			}
+		}
+		stores = append(stores, viewer.Store{Store: s, Tenant: c.String("tenant")})
 	}
-	handler, err := viewer.New(dirs)
+	handler, err := viewer.New(dirs, stores...)
 	if err != nil {
 		return err
 	}
@@ -65,6 +78,9 @@ func (a *app) view(c *cli.Context) error {
 		return err
 	}
 	a.log.say("Open that address in a browser. Ctrl-C stops the viewer.")
+	if stores != nil {
+		a.log.say("warning: the viewer has no login, so other users of this machine can read every subject's words while it runs")
+	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second}
 	defer context.AfterFunc(c.Context, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -43,7 +43,7 @@ func (v *viewer) overview(s *snapshot, r *http.Request) (page, error) {
 			}
 		}
 	}
-	content := map[string]any{"Sections": sections, "Memories": s.memories, "Stores": v.listStores(r.Context()), "Legend": display.Legend}
+	content := map[string]any{"Sections": sections, "Memories": s.memories, "Stores": v.listStores(r), "Legend": display.Legend}
 	content["Run"], content["Written"] = s.describe()
 	return page{Template: "overview.html", Title: "Did the memory help?", Live: true, Content: content}, nil
 }

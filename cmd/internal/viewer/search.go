@@ -175,8 +175,8 @@ type resultGroup struct {
 	Entries             []entry
 }
 
-// searchAll looks in the ids and types of every comparison's tasks, and in every memory.
-func searchAll(s *snapshot, r *http.Request) (page, error) {
+// searchAll looks in the ids and types of every comparison's tasks, in every memory, and in stores' lessons.
+func (v *viewer) searchAll(s *snapshot, r *http.Request) (page, error) {
 	const shown = 5
 	var groups []resultGroup
 	query := strings.TrimSpace(r.FormValue("q"))
@@ -207,6 +207,7 @@ func searchAll(s *snapshot, r *http.Request) (page, error) {
 		}
 		groups = append(groups, g)
 	}
+	groups = append(groups, v.searchStores(r, query, shown)...)
 	groups = slices.DeleteFunc(groups, func(g resultGroup) bool { return g.Total == 0 && g.Problem == "" })
 	return page{Template: "search.html", Title: "Search", Find: query, Content: map[string]any{"Query": query, "Groups": groups}}, nil
 }

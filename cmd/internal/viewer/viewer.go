@@ -62,7 +62,7 @@ func New(dirs []string, stores ...Store) (http.Handler, error) {
 		"/memory/{memory}/episode/{episode}": evidence,
 		"/memory/{memory}/attempts":          taskStory,
 		"/memory/{memory}/attempt":           journaledAttempt,
-		"/search":                            searchAll,
+		"/search":                            v.searchAll,
 	} {
 		mux.Handle("GET "+pattern, v.page(build))
 	}
@@ -108,9 +108,10 @@ func guard(next http.Handler) http.Handler {
 // A page is what the layout shows. Template names the file in pages/ that shows Content.
 type page struct {
 	Template, Title string
-	Trail           []link // from the overview to this page's parent
-	Live            bool   // it may change even if no run's results do, so the script keeps asking for it
-	Find            string // a query whose matches are highlighted
+	Trail           []link  // from the overview to this page's parent
+	Live            bool    // it may change even if no run's results do, so the script keeps asking for it
+	Find            string  // a query whose matches are highlighted
+	Tenant          *tenant // of a store, if the page is one of its own; the search box then stays within it
 	Content         any
 }
 

@@ -26,7 +26,13 @@ type entry struct {
 func lessonTitle(l memory.Lesson) string { return cmp.Or(l.Title, brief(110, l.Text)) }
 
 func (b openedMemory) lessonEntry(l memory.Lesson) entry {
-	e := entry{URL: b.URL + "/lesson/" + l.ID, Label: strings.TrimSuffix(l.ID+" · "+l.Topic, " · "), Title: l.Title, Text: l.Text, Remarks: b.remarks[l.ID]}
+	e := lessonEntry(l, b.URL+"/lesson/"+l.ID)
+	e.Remarks = b.remarks[l.ID]
+	return e
+}
+
+func lessonEntry(l memory.Lesson, url string) entry {
+	e := entry{URL: url, Label: strings.TrimSuffix(l.ID+" · "+l.Topic, " · "), Title: l.Title, Text: l.Text}
 	if l.Title == "" || l.Title == l.Text {
 		e.Title, e.Text, e.Untitled = l.Text, "", true
 	}

@@ -1,0 +1,92 @@
+package viewer
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/memory/store"
+)
+
+// outcomeOf prefers the reported outcome, and marks a judge's as such.
+func outcomeOf(c store.Conversation) string {
+	words := map[bool]string{true: "success", false: "failure"}
+	switch {
+	case c.Reported != nil:
+		return words[*c.Reported]
+	case c.Judged != nil:
+		return "judged " + words[*c.Judged]
+	}
+	return "no outcome"
+}
+
+func (t tenant) conversationEntry(c store.Conversation) entry {
+	facts := []string{c.Episode, minute(c.Began), cmp.Or(c.Arm, "imported")}
+	if c.Subject != "" {
+		facts = append(facts, "subject "+c.Subject)
+	}
+	if c.Degraded {
+		facts = append(facts, "degraded")
+	}
+	return entry{
+		URL: t.URL("/conversation/" + c.ID), Title: cmp.Or(strings.TrimSpace(c.Goal), "A conversation with no goal"),
+		Label: strings.TrimPrefix(strings.Join(facts, " · "), " · "), Outcome: outcomeOf(c),
+	}
+}
+
+// An option is one choice of a filter.
+type option struct{ Value, Text string }
+
+var (
+	armOptions     = []option{{"", "Any arm"}, {store.ArmMemory, store.ArmMemory}, {store.ArmNoMemory, store.ArmNoMemory}, {"none", "imported"}}
+	outcomeOptions = []option{
+		{"", "Any outcome"}, {"success", "reported success"}, {"failure", "reported failure"}, {"missing", "none reported"},
+		{"judged-success", "judged success"}, {"judged-failure", "judged failure"},
+	}
+)
+
+func offered(options []option, value string) bool {
+	return slices.ContainsFunc(options, func(o option) bool { return o.Value == value })
+}
+
+func (t tenant) conversations(r *http.Request) (page, error) {
+	filter := store.Filter{Subject: r.FormValue("subject"), Arm: r.FormValue("arm"), Outcome: r.FormValue("outcome"), Lesson: r.FormValue("lesson")}
+	if !offered(armOptions, filter.Arm) || !offered(outcomeOptions, filter.Outcome) {
+		return page{}, notFound("there is no filter for the arm %q and the outcome %q", filter.Arm, filter.Outcome)
+	}
+	conversations, pages, err := newestFirst(r, func(p store.Page) ([]store.Conversation, error) {
+		return t.store.Conversations(r.Context(), t.Name, filter, p)
+	}, func(c store.Conversation) string { return c.ID })
+	var list []entry
+	for _, c := range conversations {
+		list = append(list, t.conversationEntry(c))
+	}
+	content := map[string]any{"Entries": list, "Pages": pages, "Filter": filter, "Filtered": filter != store.Filter{}, "Arms": armOptions, "Outcomes": outcomeOptions}
+	return t.page("store-conversations.html", "Conversations", tabConversations, content), err
+}
+
+func (t tenant) conversation(r *http.Request) (page, error) {
+	c, e, err := t.store.Episode(r.Context(), t.Name, r.PathValue("conversation"))
+	if err != nil {
+		return page{}, err
+	}
+	lessons, err := t.lessonEntries(r, slices.Concat(c.Lessons, c.Advice.Shown, c.LeftOut))
+	if err != nil {
+		return page{}, err
+	}
+	drawn, chosen := lessons[:len(c.Lessons)], lessons[len(c.Lessons):]
+	episode := episodePage{Episode: e, Lessons: drawn, Steps: stepsOfTurns(e.Turns)}
+	if e.Analysis != nil {
+		episode.Points = &points{e.Analysis.Points, turnLinks{}}
+		for _, turn := range e.Turns {
+			episode.Points.Turns[turn.Turn] = turnURL("", turn.Turn)
+		}
+	}
+	content := map[string]any{
+		"Conversation": c, "Episode": episode, "Began": minute(c.Began), "Outcome": outcomeOf(c),
+		"Shown": chosen[:len(c.Advice.Shown)], "LeftOut": chosen[len(c.Advice.Shown):],
+		"Misjudged": c.Reported != nil && c.Judged != nil && *c.Reported != *c.Judged,
+	}
+	return t.page("store-conversation.html", cmp.Or(c.Episode, "Conversation"), tabConversations, content), nil
+}

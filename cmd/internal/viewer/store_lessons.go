@@ -1,0 +1,99 @@
+package viewer
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/agentrt-go/agentrt/internal/display"
+	"github.com/agentrt-go/agentrt/memory/store"
+)
+
+func (t tenant) lessonURL(id string) string { return t.URL("/lesson/" + id) }
+
+// lessonEntry gives the interval and no verdict, since among many lessons some would have one by chance.
+func (t tenant) lessonEntry(l store.Lesson) entry {
+	l.Text = cmp.Or(l.Text, "A lesson whose text was erased")
+	e := lessonEntry(l.Lesson, t.lessonURL(l.ID))
+	e.Label, e.Outcome = e.Label+" · "+display.Count(l.Support, "source"), l.State
+	if l.Effect.Diff != nil {
+		e.Label += " · " + effect{l.Effect}.Interval()
+	}
+	return e
+}
+
+func (t tenant) lessonEntries(r *http.Request, ids []string) (list []entry, err error) {
+	for _, id := range ids {
+		l, err := t.store.Lesson(r.Context(), t.Name, id)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, t.lessonEntry(l))
+	}
+	return list, nil
+}
+
+func (t tenant) lessons(r *http.Request) (page, error) {
+	state, query := cmp.Or(r.FormValue("state"), store.StateActive), strings.TrimSpace(r.FormValue("q"))
+	var states []link
+	for _, name := range []string{store.StateActive, store.StateRetired, store.StateSuperseded, store.StateWithheld, store.StateErased} {
+		states = append(states, link{Text: capital(name), URL: t.URL(tabLessons, "state", name), Current: query == "" && name == state})
+	}
+	content := map[string]any{"States": states, "State": state, "Query": query}
+	if query != "" {
+		list, found, err := t.search(r, query, mostResults)
+		content["Entries"], content["Capped"] = list, found == mostResults
+		p := t.page("store-lessons.html", "Lessons", tabLessons, content)
+		p.Find = query
+		return p, err
+	}
+	lessons, pages, err := newestFirst(r, func(p store.Page) ([]store.Lesson, error) {
+		return t.store.Lessons(r.Context(), t.Name, state, p)
+	}, func(l store.Lesson) string { return l.ID })
+	var list []entry
+	for _, l := range lessons {
+		list = append(list, t.lessonEntry(l))
+	}
+	content["Entries"], content["Pages"] = list, pages
+	return t.page("store-lessons.html", "Lessons", tabLessons, content), err
+}
+
+// An event is a line of a lesson's history.
+type event struct{ Time, What, Lesson, URL string }
+
+func (t tenant) lesson(r *http.Request) (page, error) {
+	l, err := t.store.Lesson(r.Context(), t.Name, r.PathValue("lesson"))
+	if err != nil {
+		return page{}, err
+	}
+	conversations, err := t.store.Conversations(r.Context(), t.Name, store.Filter{Lesson: l.ID}, store.Page{Limit: pageSize})
+	if err != nil {
+		return page{}, err
+	}
+	turns := map[string]int{}
+	for _, c := range l.Citations {
+		turns[c.Episode] = c.Turn
+	}
+	var evidence []entry
+	for _, c := range conversations {
+		e := t.conversationEntry(c)
+		if turn, cited := turns[c.Episode]; cited && turn >= 0 {
+			e.URL, e.Label = turnURL(e.URL, turn), "turn "+strconv.Itoa(turn)+" · "+e.Label
+		}
+		evidence = append(evidence, e)
+	}
+	var history []event
+	for _, e := range l.History {
+		history = append(history, event{minute(e.Time), e.What, e.Lesson, t.lessonURL(e.Lesson)})
+	}
+	content := map[string]any{
+		"Lesson": l, "Title": cmp.Or(l.Title, l.ID), "Reported": effect{l.Effect}, "Judged": effect{l.Judged}, "History": history, "Evidence": evidence,
+	}
+	if len(evidence) >= pageSize && l.Support > len(evidence) {
+		content["AllEvidence"] = t.URL(tabConversations, "lesson", l.ID)
+	}
+	p := t.page("store-lesson.html", l.ID, tabLessons, content)
+	p.Find = r.FormValue("q")
+	return p, nil
+}
