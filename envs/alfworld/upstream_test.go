@@ -65,14 +65,14 @@ func TestEveryRecordedStepMatchesUpstream(t *testing.T) {
 	}
 }
 
-func TestOracleWinsEveryRealGame(t *testing.T) {
+func TestOracleWinsRealGamesOfEveryType(t *testing.T) {
 	env, _ := realEnvs(t)
 	for suite, size := range map[string]int{"valid-train": 200, "valid-seen": 140, "valid-unseen": 134} {
 		tasks := mustTasks(t, env, suite)
 		if len(tasks) != size {
 			t.Errorf("%s has %d games, want %d", suite, len(tasks), size)
 		}
-		for _, task := range tasks {
+		for _, task := range envs.Sample(tasks, testenv.Soak(18, size), 0) {
 			p := testplay.Open(t, env, task, envs.Host{})
 			must(t, p.PlayOracle(t.Context()))
 			if got := p.Grade(); !got.Success || got.Steps > 12 || got.Info["invalid_commands"] != 0 {

@@ -14,9 +14,10 @@ import (
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/envs/envtest"
 	"github.com/agentrt-go/agentrt/internal/test/testbox"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 )
 
-const seeds = 20
+var seeds = testenv.Soak(4, 20)
 
 // A game is an open world, played through its tools.
 type game struct {
@@ -254,6 +255,7 @@ func TestNothingReadableHoldsARule(t *testing.T) {
 }
 
 func TestRulesAndTaskOrderVaryWithTheSeed(t *testing.T) {
+	const seeds = 20 // fewer could agree by chance
 	notices, situations := map[string][]string{}, map[string][]string{}
 	for seed := range uint32(seeds) {
 		for _, g := range games(t, seed, testPhase) {
