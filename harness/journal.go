@@ -55,11 +55,7 @@ type entry struct {
 func (s *session) lab(comp *comparison, models map[string]clients.Model, training selection, replica int) (*memory.Lab, *journal) {
 	j := &journal{
 		s: s, comp: comp, models: models, training: training, spent: map[string]results.Spend{}, sources: map[string]bool{}, refused: map[string]error{},
-		dir: path.Join("journal", runfolder.FileName(comp.info.Name), fmt.Sprintf("replica-%02d", replica)), forecast: s.forecast(comp, models),
-		transcripts: map[string]string{},
-	}
-	if comp.env == nil {
-		j.dir = "journal/imported"
+		dir: comp.journalDir(replica), forecast: s.forecast(comp, models), transcripts: map[string]string{},
 	}
 	_, embeddings := models[memory.RoleEmbed]
 	return &memory.Lab{
@@ -67,6 +63,13 @@ func (s *session) lab(comp *comparison, models map[string]clients.Model, trainin
 		Turns: comp.limits().Turns, Steps: comp.limits().Steps,
 		Report: func(status string) { s.report(func(p *Progress) { p.Status = status }) },
 	}, j
+}
+
+func (comp *comparison) journalDir(replica int) string {
+	if comp.env == nil {
+		return "journal/imported"
+	}
+	return path.Join("journal", runfolder.FileName(comp.info.Name), fmt.Sprintf("replica-%02d", replica))
 }
 
 func (j *journal) name(key string, input any, models map[string]results.Model) (string, error) {
@@ -141,9 +144,12 @@ func (j *journal) solve(ctx context.Context, key string, job runner.Job) error {
 }
 
 func (j *journal) Do(ctx context.Context, key string, input any, work func(context.Context, memory.Kit) (json.RawMessage, error)) (json.RawMessage, error) {
-	name, err := j.name(key, input, settingsOf(j.models, nil))
+	name, err := j.callName(key, input)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
+	}
+	if scoped, ok := input.(memory.RoleInput); ok {
+		work = j.restrict(scoped, work)
 	}
 	stored, err, _ := j.s.flights.Do(name, func() (any, error) { return j.do(ctx, key, name, work) })
 	if err != nil {
@@ -196,7 +202,7 @@ func (j *journal) do(ctx context.Context, key, name string, work func(context.Co
 	})
 	if err == nil && e.Usage != (agent.Usage{}) {
 		j.s.report(func(p *Progress) {
-			if p.Finished = key; j.comp.online == nil { // online, only test episodes are counted
+			if p.Finished = key; j.comp.online == nil && ctx.Value(holdsSlot{}) == nil { // in a test, only episodes are counted
 				p.Done++
 			}
 		})
@@ -223,6 +229,21 @@ func (j *journal) totals() (cost *float64, sources []string) {
 		total = ledger.Plus(total, j.spent[name])
 	}
 	return total.Cost, slices.Sorted(maps.Keys(j.sources))
+}
+
+// An adviceJournal is the journal of an episode's advisor, whose work runs in the episode's slot.
+type adviceJournal struct{ calls *journal }
+
+func (s *session) adviceJournal(comp *comparison, models map[string]clients.Model) adviceJournal {
+	return adviceJournal{&journal{s: s, comp: comp, models: models, dir: comp.journalDir(0), spent: map[string]results.Spend{}}}
+}
+
+func (a adviceJournal) Do(ctx context.Context, key string, input any, work journaledWork) (json.RawMessage, error) {
+	return a.calls.Do(context.WithValue(ctx, holdsSlot{}, true), key, input, work)
+}
+
+func (adviceJournal) Solve(context.Context, string, memory.Attempt) (memory.Episode, error) {
+	return memory.Episode{}, errors.New("an advisor cannot have a task attempted")
 }
 
 func (comp *comparison) job(name string, models map[string]clients.Model, attempt memory.Attempt) runner.Job {

@@ -47,7 +47,12 @@ func (j *onlineJournal) Do(ctx context.Context, key string, input any, work func
 		Result  json.RawMessage `json:"result,omitempty"`
 		Refusal *agent.Fault    `json:"refusal,omitempty"`
 	}
-	a, err := memory.Do(ctx, j.journal, key, []any{"online", input}, func(ctx context.Context, kit memory.Kit) (answer, error) {
+	var online any = []any{"online", input}
+	if scoped, ok := input.(memory.RoleInput); ok {
+		scoped.Input = online
+		online = scoped
+	}
+	a, err := memory.Do(ctx, j.journal, key, online, func(ctx context.Context, kit memory.Kit) (answer, error) {
 		result, err := work(ctx, kit)
 		if fault, ok := errors.AsType[*agent.Fault](err); ok && ask.Refused(err) {
 			return answer{Refusal: fault}, nil

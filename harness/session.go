@@ -177,6 +177,7 @@ func (s *session) episode(ctx context.Context, comp *comparison, j runner.Job) (
 		if s.dispatcher != nil {
 			result, err = s.playRemotely(ctx, comp, j)
 		} else {
+			j.Journal = s.adviceJournal(comp, j.Models)
 			result, err = s.runner.Play(ctx, comp.env, j)
 		}
 		return err

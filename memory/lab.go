@@ -44,9 +44,23 @@ type Journal interface {
 	// Solve has the agent make one attempt in a fresh world, and grades it.
 	Solve(ctx context.Context, key string, attempt Attempt) (Episode, error)
 	// Do runs work and stores what it returns. input must marshal to JSON and hold everything that
-	// the work depends on. Work may not call the Journal. Use [Do] for typed results.
+	// the work depends on, apart from the models. The work is taken to depend on all of those, unless input is a
+	// [RoleInput]. Work may not call the Journal. Use [Do] for typed results.
 	Do(ctx context.Context, key string, input any, work func(context.Context, Kit) (json.RawMessage, error)) (json.RawMessage, error)
 }
+
+// A RoleInput is the input of work that calls only some of the models. Such work is not done again when another
+// role's model changes. In its [Kit], the other roles' models return an error, and there is an Embedder only if
+// [RoleEmbed] is listed.
+type RoleInput struct {
+	Input any
+	Roles []string
+	// Worlds says that the work opens worlds, which may call the env's simulated user and grader.
+	Worlds bool
+}
+
+// MarshalJSON marshals only the Input, so that naming the roles of some work keeps what a journal holds of it.
+func (r RoleInput) MarshalJSON() ([]byte, error) { return json.Marshal(r.Input) }
 
 // An Attempt is only data, so that it can be sent to a worker.
 type Attempt struct {
@@ -124,7 +138,7 @@ func (l *Lab) TrainAll(ctx context.Context) ([]Episode, error) {
 // Model returns a role's model whose requests are journaled under key, each by its own content.
 func (l *Lab) Model(key, role string) agent.Model {
 	return agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
-		return Do(ctx, l, key, []any{role, req}, func(ctx context.Context, kit Kit) (agent.Response, error) {
+		return Do(ctx, l, key, RoleInput{Input: []any{role, req}, Roles: []string{role}}, func(ctx context.Context, kit Kit) (agent.Response, error) {
 			return kit.Models.For(role).Complete(ctx, req)
 		})
 	})

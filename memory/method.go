@@ -105,6 +105,9 @@ type Situation struct {
 	Prompts prompts.Set
 	// Seed is the same for one task in every arm and trial.
 	Seed uint64
+	// Journal, if not nil, is for paid work that serves every episode, such as preparing the memory. Such work is
+	// done once in a run folder, and its cost is in no episode's. It cannot Solve.
+	Journal Journal
 }
 
 // Models are the models that a method may call.

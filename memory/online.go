@@ -116,7 +116,7 @@ type labEmbedder struct {
 }
 
 func (e labEmbedder) Embed(ctx context.Context, texts []string) (agent.Embeddings, error) {
-	return Do(ctx, e.lab, e.key, texts, func(ctx context.Context, kit Kit) (agent.Embeddings, error) {
+	return Do(ctx, e.lab, e.key, RoleInput{Input: texts, Roles: []string{RoleEmbed}}, func(ctx context.Context, kit Kit) (agent.Embeddings, error) {
 		return kit.Models.Embedder.Embed(ctx, texts)
 	})
 }

@@ -170,7 +170,8 @@ func (r *regrading) regrade(ctx context.Context, lab *memory.Lab, conditions map
 	verdicts, err := memory.Wave(len(cases), func(i int) ([]bool, error) {
 		return memory.Wave(readings, func(n int) (bool, error) {
 			key := fmt.Sprintf("agreement/%s/reading-%d", r.rows[i].Task, n+1)
-			return memory.Do(ctx, lab, key, []any{cases[i], lab.Prompts.Digest("judge")}, func(ctx context.Context, kit memory.Kit) (bool, error) {
+			asked := memory.RoleInput{Input: []any{cases[i], lab.Prompts.Digest("judge")}, Roles: []string{memory.RoleJudge}}
+			return memory.Do(ctx, lab, key, asked, func(ctx context.Context, kit memory.Kit) (bool, error) {
 				if kit.Models.For(memory.RoleJudge) == nil {
 					return false, input.Errorf("judging takes a model: give --judge-model")
 				}

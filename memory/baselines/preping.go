@@ -86,17 +86,17 @@ func (b preping) Build(ctx context.Context, lab *memory.Lab) (*memory.Draft, err
 // cycle has tasks proposed, attempted side by side with the playbook as it stands, validated and
 // learnt from. It adds to brief what the next proposer should know.
 func (b preping) cycle(ctx context.Context, w *buildState, brief *proposalRequest) error {
-	mark := func(key string, input any) giveup.Mark {
-		return giveup.Mark{Journal: w, Key: key, Input: []any{input, w.Prompts.Digest("preping")}}
+	mark := func(key string, input any, roles ...string) giveup.Mark {
+		return giveup.Mark{Journal: w, Key: key, Input: memory.RoleInput{Input: []any{input, w.Prompts.Digest("preping")}, Roles: roles, Worlds: true}}
 	}
-	tasks, err := giveup.Try(ctx, mark(brief.key(), brief), func() ([]envs.Task, error) { return propose(ctx, w, *brief) })
+	tasks, err := giveup.Try(ctx, mark(brief.key(), brief, roleProposer), func() ([]envs.Task, error) { return propose(ctx, w, *brief) })
 	if err != nil {
 		return w.tolerate(fmt.Sprintf("Cycle %d", brief.Cycle), err)
 	}
 	episodes := make([]memory.Episode, len(tasks))
 	validations, err := memory.Wave(len(tasks), func(i int) (v validation, err error) {
 		key := "preping/" + tasks[i].ID
-		episodes[i], err = giveup.Try(ctx, mark(key, []any{tasks[i], w.draft.Lessons}), func() (memory.Episode, error) {
+		episodes[i], err = giveup.Try(ctx, mark(key, []any{tasks[i], w.draft.Lessons}, memory.RoleAgent, memory.RoleJudge), func() (memory.Episode, error) {
 			return w.attempt(ctx, key, tasks[i], "preping/advice", w.draft.Lessons)
 		})
 		if err == nil {

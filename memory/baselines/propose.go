@@ -27,7 +27,8 @@ func (c proposalRequest) key() string { return fmt.Sprintf("preping/cycle-%02d",
 // propose has a model write one cycle's tasks. The proposer gets a practice world, because that is where most
 // envs keep their documentation.
 func propose(ctx context.Context, w *buildState, c proposalRequest) ([]envs.Task, error) {
-	return memory.Do(ctx, w, c.key(), []any{c, w.Prompts.Digest("preping")}, func(ctx context.Context, kit memory.Kit) (_ []envs.Task, err error) {
+	input := memory.RoleInput{Input: []any{c, w.Prompts.Digest("preping")}, Roles: []string{roleProposer}, Worlds: true}
+	return memory.Do(ctx, w, c.key(), input, func(ctx context.Context, kit memory.Kit) (_ []envs.Task, err error) {
 		kit.Stage.Host.Steps = 1000 // the env's own limit is meant for one task; turns bound the proposer
 		seat, err := kit.Stage.Open(ctx, w.Env, c.World)
 		if err != nil {

@@ -90,7 +90,8 @@ func recall(ctx context.Context, w *buildState, key string, task envs.Task) ([]m
 	if len(w.draft.Lessons) == 0 {
 		return nil, nil
 	}
-	return memory.Do(ctx, w, key+"/recall", []any{task, goals(w.draft.Episodes), w.draft.Lessons}, func(ctx context.Context, kit memory.Kit) ([]memory.Lesson, error) {
+	input := memory.RoleInput{Input: []any{task, goals(w.draft.Episodes), w.draft.Lessons}, Roles: []string{memory.RoleEmbed}, Worlds: true}
+	return memory.Do(ctx, w, key+"/recall", input, func(ctx context.Context, kit memory.Kit) ([]memory.Lesson, error) {
 		seat, err := kit.Stage.Open(ctx, w.Env, task)
 		if err != nil {
 			return nil, err

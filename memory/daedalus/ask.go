@@ -27,6 +27,16 @@ func (l learner) report(format string, args ...any) {
 	}
 }
 
+// ofTask is the input of a decision that is journaled about one task. It depends on every model that can shape
+// the task or the attempts at it.
+func (l learner) ofTask(input any) memory.RoleInput {
+	roles := []string{memory.RoleAgent, memory.RoleJudge, "surveyor", "explorer", "extractor", "guidelines"}
+	for n := 2; n <= l.Judges; n++ {
+		roles = append(roles, fmt.Sprint(memory.RoleJudge, "-", n))
+	}
+	return memory.RoleInput{Input: input, Roles: roles, Worlds: true}
+}
+
 // request renders a system prompt, which takes no data, and a user message.
 func (l learner) request(system, user string, data any) (agent.Request, error) {
 	first, err1 := l.lab.Prompts.Render("daedalus/"+system, nil)

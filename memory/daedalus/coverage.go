@@ -32,7 +32,7 @@ func (b *build) surveyWorlds(ctx context.Context) (survey, error) {
 			return survey{}, err
 		}
 		m.Turns = b.SurveyTurns
-		return memory.Do(ctx, b.lab, fmt.Sprintf("survey/%d", i+1), m, func(ctx context.Context, kit memory.Kit) (found survey, err error) {
+		return memory.Do(ctx, b.lab, fmt.Sprintf("survey/%d", i+1), m.input(), func(ctx context.Context, kit memory.Kit) (found survey, err error) {
 			v := &exploration{explorationSpec: m, lab: b.lab, kit: kit}
 			err = v.run(ctx, agent.NewTool("submit_survey", "Submit the report and the tags.", func(_ context.Context, s survey) (agent.Result, error) {
 				if s.Tags = validTags(s.Tags); blank(s.Report) || len(s.Tags) == 0 {

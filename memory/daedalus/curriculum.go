@@ -43,7 +43,7 @@ func (l Learning) shape() Learning {
 // and a second try after resuming might not meet the fault.
 func wave[T finishedTask](ctx context.Context, c *curriculum, key func(int) string, shape any, work func(context.Context, int) (T, error), merge func(T) verdict) error {
 	first, size := c.done+1, min(c.Wave, c.total-c.done)
-	input := []any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")}
+	input := c.ofTask([]any{shape, c.lab.Prompts.Digest("daedalus"), c.lab.Prompts.Digest("judge")})
 	mark := func(i int) giveup.Mark { return giveup.Mark{Journal: c.lab, Key: key(first + i), Input: input} }
 	errs, givenUp := make([]error, size), make([]bool, size)
 	results, _ := memory.Wave(size, func(i int) (result T, _ error) {

@@ -56,6 +56,11 @@ func (b *build) explorationSpec(role string, world envs.Task, brief any, prompts
 	return m, nil
 }
 
+// input is m as the journal takes it, for an exploration that also calls these roles.
+func (m explorationSpec) input(roles ...string) memory.RoleInput {
+	return memory.RoleInput{Input: m, Roles: append(roles, m.Role), Worlds: true}
+}
+
 // An exploration is a model's conversation with a practice world, which ends when it submits something
 // that is accepted.
 type exploration struct {

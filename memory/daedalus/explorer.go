@@ -64,7 +64,7 @@ func (b *build) explore(ctx context.Context, key string, world envs.Task, brief 
 		return proposal{}, err
 	}
 	m.WithHints, m.Sources["judge"] = true, b.lab.Prompts.Digest("judge")
-	return memory.Do(ctx, b.lab, key+"/explore", m, func(ctx context.Context, kit memory.Kit) (proposal, error) {
+	return memory.Do(ctx, b.lab, key+"/explore", m.input(memory.RoleJudge), func(ctx context.Context, kit memory.Kit) (proposal, error) {
 		drafter, ownForm := b.lab.Env.(envs.Drafter)
 		if !ownForm {
 			drafter = plainDrafter{}
@@ -169,7 +169,7 @@ func (b *build) scout(ctx context.Context, key string, world envs.Task, number i
 		return nil, err
 	}
 	m.WithHints = true
-	return memory.Do(ctx, b.lab, key+"/scout", m, func(ctx context.Context, kit memory.Kit) (lessons []string, err error) {
+	return memory.Do(ctx, b.lab, key+"/scout", m.input(), func(ctx context.Context, kit memory.Kit) (lessons []string, err error) {
 		type found struct {
 			Lessons []string `json:"lessons" desc:"One or two sentences each."`
 		}

@@ -88,7 +88,7 @@ func (b *build) brief(ctx context.Context, number int) (explorerBrief, error) {
 	}
 	// A task keeps the total number of tasks under which it was first started, so that extending a build
 	// changes no request that has been paid for.
-	total, err := memory.Do(ctx, b.lab, practiceKey(number)+"/total", b.shape(),
+	total, err := memory.Do(ctx, b.lab, practiceKey(number)+"/total", b.ofTask(b.shape()),
 		func(context.Context, memory.Kit) (int, error) { return b.PracticeTasks, nil })
 	if err == nil {
 		b.steer(&brief, total)

@@ -59,7 +59,13 @@ func (a advisor) Advise(ctx context.Context, s memory.Situation) (advice memory.
 	if f.process == nil {
 		var built storedSettings
 		_ = json.Unmarshal(s.Memory.Settings, &built) // another method's memory is refused for having no state
-		loading := func(string) *services { return episodeServices(s) }
+		// Journaling these calls gives a resumed or restarted process the state that the first one had, at no cost.
+		loading := func(step string) *services {
+			if s.Journal == nil {
+				return episodeServices(s)
+			}
+			return journaled(&memory.Lab{Journal: s.Journal, Embeddings: s.Models.Embedder != nil}, "advisor-"+step, s.Memory.Digest)
+		}
 		if f.process, err = a.open(ctx, "", "advise", s.Memory, loading, built.Settings, a.values); err != nil {
 			return advice, err
 		}

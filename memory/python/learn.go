@@ -92,7 +92,7 @@ func (l *learner) restart(ctx context.Context) (err error) {
 	if l.from != nil {
 		seed += l.from.Digest
 	}
-	with := func(step string) *services { return l.journaled(step, seed) }
+	with := func(step string) *services { return journaled(l.lab, step, seed) }
 	if l.process, err = l.open(ctx, l.lab.Scratch, seed, l.from, with, l.values, l.adviseSettings); err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (l *learner) learn(ctx context.Context, step experience) error {
 		return err
 	}
 	id := digest(l.lab.Seed, e)
-	with := l.journaled(step.episode.Task, id)
+	with := journaled(l.lab, step.episode.Task, id)
 	var attempts counter
 	with.attempt = func(ctx context.Context, task, advice string) (any, error) {
 		if task != step.task.ID {
@@ -185,7 +185,7 @@ var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)
 
 // journaled returns the services of one step. A request is known by the step, by its text without timestamps,
 // and by how often the step has made it, so that asking twice gives two samples.
-func (l *learner) journaled(name, step string) *services {
+func journaled(lab *memory.Lab, name, step string) *services {
 	var made counter
 	key := "python/" + name
 	model := func(role string) agent.Model {
@@ -195,12 +195,13 @@ func (l *learner) journaled(name, step string) *services {
 				return agent.Response{}, err
 			}
 			request := digest(role, string(timestamp.ReplaceAll(text, nil)))
-			return memory.Do(ctx, l.lab, key, []any{step, request, made.next(request)}, func(ctx context.Context, kit memory.Kit) (agent.Response, error) {
+			input := memory.RoleInput{Input: []any{step, request, made.next(request)}, Roles: []string{role}}
+			return memory.Do(ctx, lab, key, input, func(ctx context.Context, kit memory.Kit) (agent.Response, error) {
 				return kit.Models.For(role).Complete(ctx, req)
 			})
 		})
 	}
-	return &services{model: model, embedder: l.lab.Embedder(key)}
+	return &services{model: model, embedder: lab.Embedder(key)}
 }
 
 func (l *learner) Draft(ctx context.Context) (*memory.Draft, error) {

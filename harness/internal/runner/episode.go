@@ -109,6 +109,7 @@ func (e *episode) advise(ctx context.Context, advisor memory.Advisor, seat *envs
 		fmt.Fprint(seed, e.Seed, " ", e.Task.ID)
 		e.advice, err = search.Advise(ctx, advisor, memory.Situation{
 			Memory: e.Memory, Goal: brief.Goal, Dialogue: dialogue, Labels: e.Task.Labels, Mounted: e.mounted, Models: e.models, Prompts: e.Prompts, Seed: seed.Sum64(),
+			Journal: e.Journal,
 		}, e.MemoryTokens)
 		if err != nil {
 			return err

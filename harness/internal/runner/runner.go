@@ -59,6 +59,8 @@ type Job struct {
 	memory.Attempt
 	// Advisor, if not nil, replaces the method's. Such a job cannot be sent to a worker.
 	Advisor OnlineAdvisor `json:"-"`
+	// Journal is the advisor's. A worker has none.
+	Journal memory.Journal `json:"-"`
 }
 
 // An OnlineAdvisor advises from a memory that is still learning.
