@@ -178,7 +178,7 @@ func (c Comparison) check() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(numbers)) {
 		if numbers[name] < 0 {
-			return input.Errorf("%s cannot be negative", name)
+			return input.Errorf("%s cannot be negative", runfolder.SettingName(name))
 		}
 	}
 	switch {
