@@ -20,8 +20,8 @@ import (
 // Build builds the memories of an experiment's arms, and tests nothing.
 func (rt *Runtime) Build(ctx context.Context, e Experiment) (Summary, error) {
 	return rt.withSession(ctx, e, toBuild, func(ctx context.Context, s *session) error {
-		if !slices.ContainsFunc(s.comparisons, func(p *comparison) bool { return len(p.builds()) > 0 }) {
-			return input.Errorf("none of these methods has a memory to build: name one with --method, such as wikitrace")
+		if err := s.checkSomethingToBuild(); err != nil {
+			return err
 		}
 		if err := s.storeRecipes(); err != nil {
 			return err
@@ -36,6 +36,13 @@ func (rt *Runtime) Build(ctx context.Context, e Experiment) (Summary, error) {
 		}
 		return empty
 	})
+}
+
+func (p *plan) checkSomethingToBuild() error {
+	if !slices.ContainsFunc(p.comparisons, func(comp *comparison) bool { return len(comp.builds()) > 0 }) {
+		return input.Errorf("none of these methods has a memory to build: name one with --method, such as wikitrace")
+	}
+	return nil
 }
 
 // Study gives work a Lab for an experiment's first comparison. It is for paid work that is neither a build

@@ -22,8 +22,11 @@ type Estimate struct {
 	Cost   CostRange `json:"cost_usd"`
 	Spent  float64   `json:"spent_usd"`
 	Budget *float64  `json:"budget_usd"` // nil for no cap
-	// Missing says what must be installed or set before the experiment can run.
-	Missing     []string `json:"missing"`
+	// Missing says what must be installed, set or mended before the experiment can start.
+	Missing []string `json:"missing"`
+	// Conflict, if not nil, says why the run folder would refuse these arms, such as that they were begun with
+	// other settings. It does not stop a [Runtime.Study].
+	Conflict    error    `json:"-"`
 	Assumptions []string `json:"assumptions"`
 }
 
@@ -62,10 +65,11 @@ func usageProfiles() (low, high usageProfile) {
 		usageProfile{turns: 1.5, growth: 500, output: 500, cached: 0.4, advice: 8000, callIn: 10000, callOut: 3000}
 }
 
-// Estimate plans an experiment and prices it. It needs no key, no sandbox and no installed env, and
-// writes nothing. With buildOnly it leaves the tests out.
+// Estimate plans an experiment and prices it. It needs no key, no sandbox and no installed env, and says which of
+// them the run would lack. It writes nothing, and fetches or builds no image for the agent's shell. With buildOnly it
+// leaves the tests out.
 func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (Estimate, error) {
-	p, err := rt.plan(ctx, e, toEstimate)
+	p, err := rt.withoutFetching().plan(ctx, e, toEstimate)
 	defer p.close()
 	if err != nil {
 		return Estimate{}, err
@@ -74,12 +78,16 @@ func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (
 	if err != nil {
 		return Estimate{}, err
 	}
-	estimate := Estimate{Spent: totals.Spent, Missing: p.missing(), Assumptions: []string{
+	estimate := Estimate{Spent: totals.Spent, Assumptions: []string{
 		"low: 0.7 times the env's typical turns, each adding 150 tokens with a reply of 60; 85% of input cached; 1,500 tokens of lessons; 3,000 in and 400 out for a single call",
 		"high: 1.5 times the turns, each adding 500 tokens with a reply of 500; 40% cached; 8,000 tokens of lessons; 10,000 in and 3,000 out for a single call",
 		"a builder's own calls are priced as the auxiliary model's, and an embedder with no price as free",
 		"finished episodes and memories are left out; builders that share training episodes or practice are counted apart, and cost less",
 	}}
+	p.answered = totals.Answered
+	if err := p.foresee(ctx, &estimate, buildOnly); err != nil {
+		return Estimate{}, err
+	}
 	if !math.IsInf(p.budget(), 1) {
 		estimate.Budget = new(p.budget())
 	}
@@ -104,27 +112,6 @@ func (e *Estimate) add(line EstimateLine) {
 	if e.Lines = append(e.Lines, line); line.Cost != nil {
 		e.Cost = CostRange{e.Cost.Low + line.Cost.Low, e.Cost.High + line.Cost.High}
 	}
-}
-
-func (p *plan) missing() []string {
-	missing, said := []string{}, map[string]bool{}
-	add := func(err error) {
-		if err != nil && !said[err.Error()] {
-			said[err.Error()], missing = true, append(missing, err.Error())
-		}
-	}
-	for _, comp := range p.comparisons {
-		add(comp.absent)
-		for _, a := range comp.arms {
-			for _, role := range sortedKeys(a.models) {
-				if m := a.models[role]; clients.IsModel(m.Name) && p.Replay == nil {
-					client, _ := p.clients.Client(m) // planning connected it
-					add(p.clients.Refusal(m, client.Connection))
-				}
-			}
-		}
-	}
-	return missing
 }
 
 // A tally adds up the calls and cost of some work under one usageProfile.

@@ -38,6 +38,8 @@ type plan struct {
 	sandbox     sandbox.Info
 	comparisons []*comparison
 	loaded      map[string]envs.Env
+	// answered reports whether a model has ever answered in the folder. It is set once the ledger has been read.
+	answered func(model string) bool
 }
 
 // A comparison is a [Comparison] on one suite, with its env loaded and its tasks and arms chosen.

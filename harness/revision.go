@@ -26,15 +26,15 @@ func unexplained(changes []runfolder.Change) []runfolder.Change {
 	return slices.DeleteFunc(changes, func(c runfolder.Change) bool { return revised.MatchString(c.Name) })
 }
 
-func (s *session) begunEarlier(what string) error {
+func (p *plan) begunEarlier(what string) error {
 	return input.Errorf("%s in %s was begun by an earlier version of agentrt, whose prompts and reading of replies differ, so this one cannot add to it.\n"+
 		"Nothing is lost: `agentrt analyze` and `agentrt view` open it, and --memory takes its finished memories. "+
-		"Finish it with the version that began it, or choose another --out", what, s.Out)
+		"Finish it with the version that began it, or choose another --out", what, p.Out)
 }
 
 // keepEarlierMemory makes an arm use the memory that an earlier revision built with the same
 // settings, and reports whether it did. A build that was left unfinished is refused.
-func (s *session) keepEarlierMemory(comp *comparison, a *arm, stored []byte) (bool, error) {
+func (p *plan) keepEarlierMemory(comp *comparison, a *arm, stored []byte) (bool, error) {
 	var old recipe
 	readable := json.Unmarshal(stored, &old) == nil // the caller reports a damaged recipe as one that differs
 	if !readable || old.Revision >= a.build.recipe.Revision || len(unexplained(runfolder.Differences(old, a.build.recipe))) > 0 {
@@ -46,22 +46,22 @@ func (s *session) keepEarlierMemory(comp *comparison, a *arm, stored []byte) (bo
 		trials = []int{0}
 	}
 	for _, trial := range trials {
-		if !runfolder.Exists(s.memoryDir(comp, comp.memoryBuild(a, trial))) {
-			return false, s.begunEarlier("the memory of " + a.Label)
+		if !runfolder.Exists(p.memoryDir(comp, comp.memoryBuild(a, trial))) {
+			return false, p.begunEarlier("the memory of " + a.Label)
 		}
 	}
-	s.rt.warn("the memory of %s was built by an earlier version of agentrt, with that version's prompts, and is used as it is", a.Label)
+	p.rt.warn("the memory of %s was built by an earlier version of agentrt, with that version's prompts, and is used as it is", a.Label)
 	return true, nil
 }
 
 // finishedEarlier reports whether an earlier revision has already played everything that the command asks
 // for, so that the results only need to be shown. If that revision played only some of it, the command is
 // refused.
-func (s *session) finishedEarlier() (bool, error) {
+func (p *plan) finishedEarlier() (bool, error) {
 	var begun string
 	var unfinished bool
-	for _, comp := range s.comparisons {
-		stored, err := s.folder.Trials(comp.suiteDir())
+	for _, comp := range p.comparisons {
+		stored, err := p.folder.Trials(comp.suiteDir())
 		if err != nil {
 			return false, err
 		}
@@ -77,11 +77,11 @@ func (s *session) finishedEarlier() (bool, error) {
 					unfinished = true
 					continue
 				}
-				changes := runfolder.TrialChanges(stored[i], s.describeTrial(comp, a, trial))
+				changes := runfolder.TrialChanges(stored[i], p.describeAgain(comp, a, stored[i]))
 				if stored[i].Conditions.Revision >= revision {
 					unfinished = unfinished || len(changes) > 0
 				} else if changes = unexplained(changes); len(changes) > 0 {
-					return false, s.folder.Mismatch(a.Label, changes)
+					return false, p.folder.Mismatch(a.Label, changes)
 				}
 			}
 		}
@@ -90,9 +90,9 @@ func (s *session) finishedEarlier() (bool, error) {
 	case begun == "":
 		return false, nil
 	case unfinished:
-		return false, s.begunEarlier(begun)
+		return false, p.begunEarlier(begun)
 	}
-	s.rt.warn("%s was played by an earlier version of agentrt, with that version's prompts. To play it with today's, choose another --out", begun)
+	p.rt.warn("%s was played by an earlier version of agentrt, with that version's prompts. To play it with today's, choose another --out", begun)
 	return true, nil
 }
 

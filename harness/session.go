@@ -68,6 +68,7 @@ func (rt *Runtime) withSession(ctx context.Context, e Experiment, why purpose, w
 	if s.ledger, err = ledger.Open(p.folder.Ledger(), p.budget()); err != nil {
 		return Summary{}, input.Errorf("cannot use the run folder %s: %w", p.Out, err)
 	}
+	p.answered = s.ledger.Answered
 	s.runner = &runner.Runner{
 		Folder: p.folder, Backend: p.rt.Backend, Advisor: rt.advisor, Clients: p.clients, Account: s.ledger, Replay: p.Replay, Watch: rt.Watch, Instrument: rt.Instrument,
 		Embeddings: &runner.EmbeddingCache{}, Mounts: &runner.MountCheck{},

@@ -55,7 +55,7 @@ func selectTasks(ctx context.Context, env envs.Env, c Comparison) ([]selection, 
 		return findTasks(ctx, env, c.Tasks)
 	}
 	if c.Suite == "" && info.Test == "" {
-		return nil, input.Errorf("%s has no tasks of its own: `agentrt build --method daedalus` writes some, which --suite FILE.json then runs", info.Name)
+		return nil, errNoTasks(info)
 	}
 	s, err := listSuite(ctx, env, cmp.Or(c.Suite, info.Test))
 	if err != nil {
@@ -72,6 +72,10 @@ func selectTasks(ctx context.Context, env envs.Env, c Comparison) ([]selection, 
 	}
 	s.tasks = envs.Sample(s.tasks, c.Limit, c.Seed)
 	return []selection{s}, nil
+}
+
+func errNoTasks(info envs.Info) error {
+	return input.Errorf("%s has no tasks of its own: `agentrt build --method daedalus` writes some, which --suite FILE.json then runs", info.Name)
 }
 
 func listSuite(ctx context.Context, env envs.Env, name string) (s selection, err error) {

@@ -57,7 +57,7 @@ func (s *session) withWorkers(ctx context.Context, work func(context.Context, *s
 		return err
 	case s.distributed():
 	case d.Outstanding() > 0:
-		return input.Errorf("%d episodes of %s are still with workers: add --temporal to collect them, or delete %s to give up what they found and spent", d.Outstanding(), s.Out, d.File())
+		return dispatch.Uncollected(s.folder)
 	default:
 		if err := s.checkMounts(ctx); err != nil {
 			return err
@@ -90,10 +90,10 @@ func (p *plan) distributed() bool { return p.rt.Workers != nil && p.Replay == ni
 
 // checkBuilders refuses a build whose own model calls could not be made on this machine. It runs before any
 // episode is paid for.
-func (s *session) checkBuilders() error {
-	for _, comp := range s.comparisons {
+func (p *plan) checkBuilders() error {
+	for _, comp := range p.comparisons {
 		for _, o := range comp.builds() {
-			if client, err := s.clients.Client(o.models[memory.RoleAux]); err == nil && client.Unusable != nil && !runfolder.Exists(s.memoryDir(comp, o)) {
+			if client, err := p.clients.Client(o.models[memory.RoleAux]); err == nil && client.Unusable != nil && !runfolder.Exists(p.memoryDir(comp, o)) {
 				return input.Errorf("%s makes its own calls on this machine, not on workers: %w", o.plan.Name, client.Unusable)
 			}
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -10,16 +11,40 @@ import (
 	"text/tabwriter"
 
 	"github.com/agentrt-go/agentrt/harness"
+	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
+// estimate prices an experiment, and lists all that would keep it from starting. A dry run needs no sandbox and no
+// workers, so what cannot be planned with the chosen ones is planned for Docker on this machine.
+func (s *setup) estimate(ctx context.Context, e harness.Experiment, buildOnly bool) (harness.Estimate, error) {
+	estimate, err := s.rt.Estimate(ctx, e, buildOnly)
+	obstacles := s.obstacles
+	if input.Is(err) && s.docker != nil && (s.rt.Backend != s.docker || s.rt.Workers != nil) {
+		plain := *s.rt
+		plain.Backend, plain.Workers, plain.Warn, obstacles = s.docker, nil, nil, append(obstacles, err)
+		estimate, err = plain.Estimate(ctx, e, buildOnly)
+		estimate.Conflict = nil
+	}
+	for _, obstacle := range slices.Backward(obstacles) {
+		// One may quote another, as the failure to find any sandbox quotes Docker's.
+		estimate.Missing = slices.DeleteFunc(estimate.Missing, func(text string) bool { return strings.Contains(obstacle.Error(), text) })
+		estimate.Missing = slices.Insert(estimate.Missing, 0, obstacle.Error())
+	}
+	return estimate, err
+}
+
 func (a *app) printEstimate(e harness.Estimate, asJSON bool) error {
 	over := e.Budget != nil && e.Spent+e.Cost.High > *e.Budget
+	if len(e.Missing) > 0 && asJSON {
+		a.log.say("warning: %s", strings.TrimSpace(describeMissing(e.Missing)))
+	}
 	if asJSON {
 		return a.printJSON(struct {
 			harness.Estimate
-			Over bool `json:"may_exceed_budget"`
-		}{e, over})
+			Over     bool `json:"may_exceed_budget"`
+			CanStart bool `json:"can_start"`
+		}{e, over, len(e.Missing) == 0})
 	}
 	rows := [][]string{{"ENV", "SUITE", "WORK", "EPISODES", "CALLS", "COST", "MODELS"}}
 	var episodes, calls memory.Range
@@ -59,9 +84,17 @@ func (a *app) printEstimate(e harness.Estimate, asJSON bool) error {
 		fmt.Fprintf(&out, "\nThe plan %s over the budget of $%g, of which %s is spent. The run would stop there: raise --budget, or make the plan smaller.\n", verb, *e.Budget, dollars(&e.Spent))
 	}
 	if len(e.Missing) > 0 {
-		out.WriteString("\nBefore it can run:\n  " + strings.Join(e.Missing, "\n  ") + "\n")
+		out.WriteString("\n" + describeMissing(e.Missing))
 	}
 	return a.printf("%s", &out)
+}
+
+func describeMissing(missing []string) string {
+	text := "This run cannot start. Before it can run:\n"
+	for _, item := range missing {
+		text += "  " + strings.ReplaceAll(item, "\n", "\n    ") + "\n"
+	}
+	return text
 }
 
 func countRange(r memory.Range) string {

@@ -21,6 +21,7 @@ import (
 	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/daedalus"
+	"github.com/agentrt-go/agentrt/sandbox"
 )
 
 //go:embed presets
@@ -35,7 +36,11 @@ type setup struct {
 	experiment harness.Experiment
 	layers     []layer
 	dryRun     bool
-	banks      *scratch.Dir // where a dry run keeps the memories that it makes of bank files
+
+	// The rest is for a dry run, which notes in obstacles what would stop a run, and goes on.
+	obstacles []error
+	docker    sandbox.Backend // through which envs can be loaded even if the run's sandbox could not play them
+	banks     *scratch.Dir    // where it keeps the memories that it makes of bank files
 }
 
 // setUp reads the settings of a command that runs episodes or calls models. The caller closes it.
@@ -106,8 +111,11 @@ func (a *app) setUpLayers(ctx context.Context, layers []layer, replay fs.FS, dry
 		if err := s.withoutSandbox(top.Image); err != nil {
 			return nil, err
 		}
-	case dryRun:
-		s.rt.Backend = a.docker(top.Image) // for envs to look their images up
+	case dryRun && sandboxed:
+		s.docker = a.docker(top.Image)
+		if s.rt.Backend, err = a.chooseBackend(ctx, top.Sandbox, top.Image, false); err != nil {
+			s.rt.Backend, s.obstacles = s.docker, append(s.obstacles, err)
+		}
 	case sandboxed:
 		if s.rt.Backend, err = a.backend(ctx, top.Sandbox, top.Image); err != nil {
 			return nil, err

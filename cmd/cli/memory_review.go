@@ -83,6 +83,8 @@ func (s *setup) estimateReview(lessons int) harness.Estimate {
 	connection, err := s.rt.Connect(model)
 	if err = cmp.Or(err, connection.Unusable); err != nil {
 		e.Missing = append(e.Missing, err.Error())
+	} else if e.Budget != nil && connection.Hosted && !connection.Billed && cmp.Or(model.Price, connection.Price) == nil {
+		e.Missing = append(e.Missing, fmt.Sprintf("the price of %s is not known, so no budget can be kept: give --price, or --budget none", model.Name))
 	}
 	if price := cmp.Or(model.Price, connection.Price); price != nil {
 		e.Cost.Low = float64(line.Calls.Low) * price.Cost(agent.Usage{Input: 3000, Output: 200})

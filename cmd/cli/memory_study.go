@@ -124,7 +124,7 @@ func (s *study) estimateOne(ctx context.Context) (harness.Estimate, error) {
 	c.Arms, c.Limit, c.Trials, c.Trial, c.AllowSeen = slices.Clone(c.Arms), 1, 1, nil, true
 	c.Arms[0].Label = c.Arms[0].Method + " (studied)" // so that the estimate does not subtract episodes that a run has already finished
 	e.Comparisons = []harness.Comparison{c}
-	estimate, err := s.rt.Estimate(ctx, e, false)
+	estimate, err := s.estimate(ctx, e, false)
 	if err == nil && len(estimate.Lines) == 0 {
 		err = input.Errorf("%s has no training tasks: give a file of generated tasks with --train-suite", c.Env)
 	}

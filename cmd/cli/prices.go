@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -89,7 +90,7 @@ func (a *app) checkRetirements(s *setup, now time.Time) error {
 			presets := slices.ContainsFunc(s.layers, func(l layer) bool { return l.preset }) && !strings.Contains(string(named), strconv.Quote(m.Name))
 			usual, _ := openai.Describe(openai.Config{Model: m.Name, Getenv: func(string) string { return "" }}) // it passed above
 			text := retirement(role, m.Name, listed, now, ofArm, presets)
-			if presets && listed.RetiredBy(now) && !s.dryRun && d.KeySet && d.Endpoint == usual.Endpoint {
+			if presets && listed.RetiredBy(now) && d.KeySet && d.Endpoint == usual.Endpoint {
 				refusals = append(refusals, text+" To try the retired model anyway, name it in the same way.")
 			} else {
 				a.log.say("warning: %s", text)
@@ -102,7 +103,10 @@ func (a *app) checkRetirements(s *setup, now time.Time) error {
 			check(arm.Models, true)
 		}
 	}
-	if len(refusals) > 0 {
+	if len(refusals) > 0 && s.dryRun {
+		a.log.say("warning: %s", strings.Join(refusals, "\n"))
+		s.obstacles = append(s.obstacles, errors.New("a model that the preset names is retired: choose another, as the warning says"))
+	} else if len(refusals) > 0 {
 		return input.Errorf("%s", strings.Join(refusals, "\n"))
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/agentrt-go/agentrt/harness/report"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/harness/stats"
+	"github.com/agentrt-go/agentrt/harness/temporal"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -48,9 +49,16 @@ func (a *app) experiment(c *cli.Context, buildOnly bool) error {
 	}
 	defer s.close()
 	if s.dryRun {
-		estimate, err := s.rt.Estimate(c.Context, s.experiment, buildOnly)
+		if err := checkWorkerFlags(c, s); err != nil {
+			s.obstacles = append(s.obstacles, err)
+		} else if c.IsSet("temporal") {
+			s.rt.Workers = new(temporal.Cluster) // an estimate never calls it
+		}
+		estimate, err := s.estimate(c.Context, s.experiment, buildOnly)
 		if err != nil {
 			return err
+		} else if estimate.Conflict != nil {
+			estimate.Missing = append(estimate.Missing, estimate.Conflict.Error())
 		}
 		return a.printEstimate(estimate, c.Bool("json"))
 	}

@@ -82,6 +82,11 @@ func (a *app) docker(image string) *docker.Backend {
 
 // backend returns the back end of that name. "auto" prefers Docker, and never means no sandbox.
 func (a *app) backend(ctx context.Context, name, image string) (sandbox.Backend, error) {
+	return a.chooseBackend(ctx, name, image, true)
+}
+
+// chooseBackend is backend. Unless it may fetch an image, it takes a Docker engine that answers for one that works.
+func (a *app) chooseBackend(ctx context.Context, name, image string, mayFetch bool) (sandbox.Backend, error) {
 	engine := a.docker(image)
 	switch strings.ToLower(cmp.Or(name, "auto")) {
 	case "docker":
@@ -98,7 +103,7 @@ func (a *app) backend(ctx context.Context, name, image string) (sandbox.Backend,
 		return nil, input.Unknown("sandbox", name, []string{"auto", "docker", "bwrap", "none"})
 	}
 	noDocker := engine.Ping(ctx)
-	if image != "" || noDocker == nil && engine.Image() != docker.DefaultImage {
+	if image != "" || noDocker == nil && (engine.Image() != docker.DefaultImage || !mayFetch) {
 		return engine, nil // the user asked for an image, so they must be told that it is missing
 	}
 	if noDocker == nil {

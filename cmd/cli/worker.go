@@ -47,18 +47,27 @@ func (a *app) dial(c *cli.Context) (*temporal.Cluster, error) {
 	})
 }
 
-// distribute has a run's episodes played by workers, if its flags ask for that. The caller calls done.
-func (a *app) distribute(c *cli.Context, s *setup) (done func(), err error) {
-	if !c.IsSet("temporal") {
+// checkWorkerFlags refuses flags that do not go with a run's use of workers, or with its lack of them.
+func checkWorkerFlags(c *cli.Context, s *setup) error {
+	switch {
+	case !c.IsSet("temporal"):
 		for _, flag := range temporalFlags() {
 			if name := flag.Names()[0]; c.IsSet(name) {
-				return nil, input.Errorf("--%s is for a run on workers: add --temporal HOST:PORT", name)
+				return input.Errorf("--%s is for a run on workers: add --temporal HOST:PORT", name)
 			}
 		}
-		return func() {}, nil
+	case s.experiment.Replay != nil:
+		return input.Errorf("a replay must run on the machine that has its recording: leave out --temporal")
+	case s.experiment.NoSandbox:
+		return input.Errorf("workers play episodes in their own sandboxes, so --sandbox none cannot use them")
 	}
-	if s.experiment.Replay != nil {
-		return nil, input.Errorf("a replay must run on the machine that has its recording: leave out --temporal")
+	return nil
+}
+
+// distribute has a run's episodes played by workers, if its flags ask for that. The caller calls done.
+func (a *app) distribute(c *cli.Context, s *setup) (done func(), err error) {
+	if err := checkWorkerFlags(c, s); err != nil || !c.IsSet("temporal") {
+		return func() {}, err
 	}
 	if _, err := s.rt.Backend.Check(c.Context, sandbox.Spec{}); err != nil {
 		absent := workersSandbox{sandbox.Info{Backend: "bwrap"}, err}

@@ -102,11 +102,7 @@ func (s *Set) Client(m Model) (*Client, error) {
 		return nil, err
 	}
 	c.Price, c.Context = cmp.Or(m.Price, c.Price), cmp.Or(m.Context, c.Context)
-	needed := c
-	if s.HasWorkers {
-		needed.Unusable = nil
-	}
-	if err := s.Refusal(m, needed); err != nil && !s.Offline {
+	if err := s.Refusal(m, c); err != nil && !s.Offline {
 		return nil, err
 	}
 	if s.Capped && c.Price == nil && !c.Billed && !s.Offline && !s.warned[m.Name] {
@@ -121,6 +117,9 @@ func (s *Set) Client(m Model) (*Client, error) {
 
 // Refusal returns the reason why a model may not be called, or nil if it may be.
 func (s *Set) Refusal(m Model, c Connection) error {
+	if s.HasWorkers {
+		c.Unusable = nil
+	}
 	if c.Unusable == nil && s.Capped && c.Hosted && c.Price == nil && !c.Billed {
 		return fmt.Errorf("the price of %s is not known, so no budget can be kept: give --price %[1]s=INPUT,OUTPUT in dollars per million tokens, or lift the cap with --budget none", m.Name)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/harness/internal/ledger"
+	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/internal/jsonl"
 )
@@ -17,16 +18,7 @@ import (
 // takeOver reads which dispatches the dispatchFile lists as outstanding, and reserves their allowances in
 // the ledger again.
 func (d *Dispatcher) takeOver() error {
-	err := jsonl.Read(d.File(), func(line dispatchLine) error {
-		if line.Name != "" {
-			d.out.Store(line.ID, &dispatch{dispatchLine: line})
-		} else if line.Back {
-			d.out.Delete(line.ID)
-		} else if x := d.find(line.ID); x != nil {
-			x.Sequence, x.Allowance = line.Sequence, line.Allowance
-		}
-		return nil
-	})
+	err := d.read()
 	left := d.dispatches()
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(left) == 0 {
 		return nil
@@ -82,6 +74,31 @@ func (d *Dispatcher) adopt(ctx context.Context, x *dispatch) error {
 	// collect stops the run on anything else.
 	if _, err := d.collect(ctx, waiting, x); errors.Is(err, errLost) && waiting.Err() == nil {
 		return err
+	}
+	return nil
+}
+
+// read takes in the file that lists the outstanding episodes.
+func (d *Dispatcher) read() error {
+	return jsonl.Read(d.File(), func(line dispatchLine) error {
+		if line.Name != "" {
+			d.out.Store(line.ID, &dispatch{dispatchLine: line})
+		} else if line.Back {
+			d.out.Delete(line.ID)
+		} else if x := d.find(line.ID); x != nil {
+			x.Sequence, x.Allowance = line.Sequence, line.Allowance
+		}
+		return nil
+	})
+}
+
+// Uncollected refuses a folder that has episodes with workers, for a run that has no workers to collect them from.
+func Uncollected(folder runfolder.Folder) error {
+	d := &Dispatcher{Config: Config{Folder: folder}}
+	if err := d.read(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if d.Outstanding() > 0 {
+		return input.Errorf("%d episodes of %s are still with workers: add --temporal to collect them, or delete %s to give up what they found and spent", d.Outstanding(), folder, d.File())
 	}
 	return nil
 }

@@ -50,6 +50,9 @@ type Totals struct {
 	answered map[string]bool // by model
 }
 
+// Answered reports whether a call to this model has been answered.
+func (t Totals) Answered(model string) bool { return t.answered[model] }
+
 // A Ledger is safe for concurrent use.
 type Ledger struct {
 	log    *jsonl.Writer

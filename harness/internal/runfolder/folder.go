@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -49,12 +50,35 @@ func (f Folder) Lock() (io.Closer, error) {
 		locked, err = lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
-		return nil, input.Errorf("cannot write to the run folder %s; choose another with --out: %w", f, err)
+		return nil, f.errUnwritable(err)
 	} else if !locked {
-		return nil, input.Errorf("another process is using the run folder %s: wait for it, or choose another with --out", f)
+		return nil, f.errInUse()
 	}
 	f.sweep()
 	return lock, nil
+}
+
+// CheckLock returns the error that Lock would, and writes nothing.
+func (f Folder) CheckLock() error {
+	const writeAndEnter = 0o3
+	nearest := filepath.Clean(string(f))
+	for !Exists(nearest) && nearest != filepath.Dir(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	if err := syscall.Access(nearest+"/.", writeAndEnter); err != nil {
+		return f.errUnwritable(fmt.Errorf("%s: %w", nearest, err))
+	} else if rundir.InUse(string(f)) {
+		return f.errInUse()
+	}
+	return nil
+}
+
+func (f Folder) errUnwritable(cause error) error {
+	return input.Errorf("cannot write to the run folder %s; choose another with --out: %w", f, cause)
+}
+
+func (f Folder) errInUse() error {
+	return input.Errorf("another process is using the run folder %s: wait for it, or choose another with --out", f)
 }
 
 // Exists reports whether there is a file, folder or link at path.
