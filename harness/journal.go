@@ -86,7 +86,13 @@ func (j *journal) name(key string, input any, models map[string]results.Model) (
 }
 
 func (j *journal) Solve(ctx context.Context, key string, attempt memory.Attempt) (memory.Episode, error) {
-	judged, input := len(attempt.Task.Conditions) > 0, []any{attempt}
+	named := attempt
+	if attempt.Isolated && attempt.Memory != nil {
+		// An agent that reads no files plays as it did before attempts could be isolated, so it keeps those episodes.
+		advisor, err := j.s.rt.advisor(attempt.Method, attempt.Settings)
+		named.Isolated = err != nil || runner.Descends(advisor, attempt.Memory)
+	}
+	judged, input := len(attempt.Task.Conditions) > 0, []any{named}
 	models := settingsOf(j.models, func(role string) bool {
 		return role == memory.RoleAgent || attempt.Memory != nil || role == memory.RoleUser && j.comp.info.User || isJudge(role) && (judged || j.comp.info.Judge)
 	})

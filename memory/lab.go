@@ -73,6 +73,8 @@ type Attempt struct {
 	Memory   *Memory         `json:"-"`
 	Method   string          `json:"method,omitempty"`
 	Settings json.RawMessage `json:"settings,omitempty"`
+	// Isolated keeps the lessons that such a view lacks out of all that the agent can read, as [Memory.Isolate] does.
+	Isolated bool `json:"isolated,omitempty"`
 	// MemoryTokens, when positive, bounds the advisor's advice, as package memory/search does.
 	MemoryTokens int `json:"memory_tokens,omitempty"`
 

@@ -29,6 +29,7 @@ type Memory struct {
 	Episodes []Episode
 
 	episodes map[string]int // index in Episodes, by id
+	all      []Lesson       // in a view that Only made, the lessons that its files hold
 	derived  *sync.Map
 	files    fs.FS // what the folder would hold, if it has none
 	// holdsTurns says that Episodes have their turns, as they do in a memory that is learning online.
@@ -135,7 +136,7 @@ func (m *Memory) Episode(id string) (Episode, bool) {
 }
 
 // Only returns a view of m that has just the lessons with these ids, in m's order. Its folder, and
-// so whatever an agent can descend to, is still m's.
+// so whatever an agent can descend to, is still m's, until [Memory.Isolate] is called.
 func (m *Memory) Only(ids []string) *Memory {
 	keep := make(map[string]bool, len(ids))
 	for _, id := range ids {
@@ -143,6 +144,9 @@ func (m *Memory) Only(ids []string) *Memory {
 	}
 	view := *m
 	view.derived, view.Lessons = &sync.Map{}, nil
+	if view.all == nil {
+		view.all = m.Lessons
+	}
 	for _, l := range m.Lessons {
 		if keep[l.ID] {
 			view.Lessons = append(view.Lessons, l)

@@ -100,7 +100,7 @@ func (d *Draft) Save(dir string) (*Memory, error) {
 		return nil, err
 	}
 	defer staging.Remove()
-	if err := writeFiles(staging.Path, files); err != nil {
+	if err := writeFiles(staging.Path, files, true); err != nil {
 		return nil, err
 	}
 	if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -235,8 +235,8 @@ func jsonLines[T any](rows []T) ([]byte, error) {
 }
 
 // writeFiles makes everything readable by all, whatever the umask, because a sandbox's user is not
-// the owner. Files are synced side by side, which lets the file system commit them together.
-func writeFiles(dir string, files map[string][]byte) error {
+// the owner. Durable files are synced side by side, which lets the file system commit them together.
+func writeFiles(dir string, files map[string][]byte, durable bool) error {
 	made := map[string]bool{}
 	var g errgroup.Group
 	g.SetLimit(32)
@@ -254,7 +254,10 @@ func writeFiles(dir string, files map[string][]byte) error {
 				return err
 			}
 			_, err = f.Write(data)
-			return errors.Join(err, f.Chmod(0o644), f.Sync(), f.Close())
+			if err = errors.Join(err, f.Chmod(0o644)); err == nil && durable {
+				err = f.Sync()
+			}
+			return errors.Join(err, f.Close())
 		})
 	}
 	return g.Wait()

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ type study struct {
 
 func studyFlags(own []cli.Flag) []cli.Flag {
 	return slices.Concat(own, category("Methods",
-		list("method", "the `METHOD` that shows the lessons (default: the memory's own, without descent)"),
+		list("method", "the `METHOD` that shows the lessons (default: the memory's own, without descent, so insights-only for wikitrace)"),
 		list("advise", "an advisor's setting, as `KEY=VALUE`"),
 		memoryTokensFlag(),
 		number("seed", "the `SEED` of the random choices", "0"),
@@ -59,7 +58,11 @@ func (a *app) setUpStudy(c *cli.Context) (*study, error) {
 		}
 	}
 	if flags := &layers[len(layers)-1]; len(flags.Method) == 0 {
-		flags.Method = words{word(plainMethod(a.runtime(), m))}
+		plain := plainMethod(a.runtime(), m)
+		if own, err := a.runtime().Method(m.Builder); err == nil && own.Name != plain && own.Advisor != nil {
+			a.log.say("using the method %s; --method %s also lets the agent read the evidence", plain, own.Name)
+		}
+		flags.Method = words{word(plain)}
 	}
 	s, err := a.setUpLayers(c.Context, append([]layer{{settings: defaults}}, layers...), nil, c.Bool("dry-run"), true)
 	if err != nil {
@@ -99,11 +102,9 @@ func subjectOf(s *setup, m *memory.Memory) (audit.Subject, error) {
 	if err != nil {
 		return audit.Subject{}, err
 	}
-	var advise struct{ Descend *bool }
-	_ = json.Unmarshal(arm.Advise, &advise) // planning reports bad settings
-	if *cmp.Or(advise.Descend, new(mounts(method.Advisor, m))) {
-		return audit.Subject{}, input.Errorf("with %s the agent can read every lesson in the memory's folder, so no episode would truly be without one: "+
-			"use a method that does not descend, such as insights-only or daedalus", method.Name)
+	if m.State() != nil && (strings.Contains(method.Name, ":") || method.Name == m.Builder) {
+		return audit.Subject{}, input.Errorf("%s advises from files of its own, which cannot be given to an episode without some of the lessons: "+
+			"use a method that shows the lessons themselves, such as insights-only", method.Name)
 	}
 	arm.Memory = m.Dir
 	return audit.Subject{Memory: m, Method: method.Name, Advise: arm.Advise, Tokens: arm.MemoryTokens}, nil

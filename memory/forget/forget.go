@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
-// forgotten stands where an episode's advice quoted a lesson that is gone.
+// forgotten stands where an episode quoted a lesson that is gone.
 const forgotten = "[a lesson that was forgotten]"
 
 // A Result is a new version of a memory, not yet saved, and the ids of what it no longer holds.
@@ -25,7 +24,7 @@ type Result struct {
 //
 // Forgetting an episode also removes the lessons that cite it, the later attempts at its task that had advice,
 // and the episodes that were given one of those lessons. The same then applies to each episode removed. Where
-// a remaining episode's advice quotes a forgotten lesson, the quotation is replaced.
+// a remaining episode has a forgotten lesson's words, they are replaced, as [memory.Draft.Withhold] describes.
 func Apply(m *memory.Memory, ids []string) (Result, error) {
 	known := m.LessonIDs()
 	for _, e := range m.Episodes {
@@ -43,23 +42,18 @@ func Apply(m *memory.Memory, ids []string) (Result, error) {
 		return Result{}, err
 	}
 	c := Result{Draft: d, Lessons: []string{}, Episodes: []string{}}
-	var texts []string
-	d.Lessons = slices.DeleteFunc(d.Lessons, func(l memory.Lesson) bool {
+	for _, l := range d.Lessons {
 		if gone[l.ID] {
-			c.Lessons, texts = append(c.Lessons, l.ID), append(texts, l.Text)
+			c.Lessons = append(c.Lessons, l.ID)
 		}
-		return gone[l.ID]
-	})
+	}
+	d.Withhold(c.Lessons, forgotten)
 	d.Episodes = slices.DeleteFunc(d.Episodes, func(e memory.Episode) bool {
 		if gone[e.ID] {
 			c.Episodes = append(c.Episodes, e.ID)
 		}
 		return gone[e.ID]
 	})
-	slices.SortStableFunc(texts, func(a, b string) int { return len(b) - len(a) }) // one may be part of another
-	for i := range d.Episodes {
-		scrub(&d.Episodes[i], texts)
-	}
 	d.Notes = slices.DeleteFunc(d.Notes, func(note string) bool {
 		return !strings.HasPrefix(note, "forgot ") && slices.ContainsFunc(c.Episodes, func(id string) bool { return strings.Contains(note, id) })
 	})
@@ -108,19 +102,4 @@ func addDerived(m *memory.Memory, gone map[string]bool) {
 
 func quotes(advice, text string) bool {
 	return strings.TrimSpace(text) != "" && strings.Contains(advice, text)
-}
-
-// scrub takes lessons out of the advice that an episode had, which its raw log's prompt repeats.
-func scrub(e *memory.Episode, texts []string) {
-	for _, text := range texts {
-		if !quotes(e.Advice, text) {
-			continue
-		}
-		e.Advice = strings.ReplaceAll(e.Advice, text, forgotten)
-		for i, t := range e.Turns {
-			if t.Role == agent.RoleSystem || t.Role == agent.RoleUser {
-				e.Turns[i].Content = strings.ReplaceAll(t.Content, text, forgotten)
-			}
-		}
-	}
 }

@@ -15,8 +15,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory/giveup"
 )
 
-// A Subject is a memory and the method that gives it to the agent. The method must not let the agent read the
-// memory's folder, because that holds every lesson, including those that an episode is meant to go without.
+// A Subject is a memory and the method that gives it to the agent.
 type Subject struct {
 	Memory *memory.Memory
 	Method string
@@ -24,8 +23,9 @@ type Subject struct {
 	Tokens int
 }
 
+// attempt is an episode that has only these lessons, in its prompt and in all that the agent can read.
 func (s Subject) attempt(task envs.Task, lessons []string) memory.Attempt {
-	return memory.Attempt{Task: task, Memory: s.Memory.Only(lessons), Method: s.Method, Settings: s.Advise, MemoryTokens: s.Tokens}
+	return memory.Attempt{Task: task, Memory: s.Memory.Only(lessons), Isolated: true, Method: s.Method, Settings: s.Advise, MemoryTokens: s.Tokens}
 }
 
 // The verdicts on a lesson.
@@ -225,7 +225,9 @@ func (t *trial) play(ctx context.Context, pairs []pair) error {
 			}
 		}
 		key, attempt := fmt.Sprintf("audit/%d-%04d-%c", p.round+1, p.number, "ab"[i%2]), t.attempt(t.lab.Tasks[p.task], shown)
-		marks[i] = giveup.Mark{Journal: t.lab, Key: key, Input: []any{attempt, t.Memory.Digest, shown}}
+		marked := attempt
+		marked.Isolated = false // as in the marks that the first release wrote
+		marks[i] = giveup.Mark{Journal: t.lab, Key: key, Input: []any{marked, t.Memory.Digest, shown}}
 		e, err := memory.Episode{}, marks[i].GivenUp(ctx)
 		if err == nil {
 			e, err = t.lab.Solve(ctx, key, attempt)

@@ -38,6 +38,12 @@
 // to --fdr (0.05), among "harms" and among "helps" separately. Intervals are for one lesson at a time and are
 // not adjusted, so one can exclude zero while the verdict is "unknown".
 //
+// # Methods that descend
+//
+// An episode that lacks a lesson gets its own copy of the memory, as [memory.Memory.Isolate] makes it: the lesson has no
+// page, is in no index, and its words are taken out of the episodes. The episodes themselves stay, as they do when a
+// lesson is forgotten. So an effect is what the lesson adds to its evidence, and is what forgetting it would undo.
+//
 // # Review
 //
 // The auxiliary model (role "reviewer") reads each lesson beside up to four of its episodes and the dozen

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/judge"
 	"github.com/agentrt-go/agentrt/memory/search"
@@ -43,6 +45,13 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	advisor, err := e.advisor()
 	if err != nil {
 		return err
+	}
+	if e.Isolated && e.Memory != nil {
+		folder, err := e.isolate(advisor)
+		defer folder.Remove() // after the world is closed
+		if err != nil {
+			return fmt.Errorf("leaving lessons out of the memory: %w", err)
+		}
 	}
 	stage := e.attempt.Stage(e.models, e.Limits, e.Prompts)
 	if !clients.IsModel(e.Models[memory.RoleAgent].Name) {
@@ -81,6 +90,29 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 		return fmt.Errorf("grading: %w", err)
 	}
 	return e.attempt.recorder.Graded(recording.Outcome{Success: e.result.Success, Score: e.result.Score, EndedBy: e.result.EndedBy})
+}
+
+// isolate replaces the episode's memory with one that has only its own lessons. If that is to be mounted, it is written
+// to a temporary folder, which is returned even with an error. The folder is in the run's, which a sandbox is known to
+// be able to read.
+func (e *episode) isolate(advisor memory.Advisor) (folder *scratch.Dir, err error) {
+	var dir string
+	if r := e.attempt.runner; r.Backend != nil && Descends(advisor, e.Memory) {
+		if folder, err = scratch.Staging(string(r.Folder)); err != nil {
+			return nil, err
+		}
+		if dir, err = filepath.Abs(folder.Path); err != nil {
+			return folder, err
+		}
+	}
+	e.Memory, err = e.Memory.Isolate(dir)
+	return folder, err
+}
+
+// Descends reports whether an advisor shows the agent files of a memory.
+func Descends(advisor memory.Advisor, m *memory.Memory) bool {
+	mounter, ok := advisor.(memory.Mounter)
+	return ok && len(mounter.Mounts(m)) > 0
 }
 
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }

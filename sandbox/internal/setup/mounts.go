@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/sandbox"
 )
 
@@ -31,7 +33,8 @@ const (
 const unusedFor = 7 * 24 * time.Hour
 
 // Source returns a folder on the host that holds the mount's files and that reader can read.
-// Where that takes a copy, equal content shares one, which is removed after a week unused.
+// Where that takes a copy, equal content shares one, which is removed after a week unused, or by the
+// next copy once the folder that it was made from is gone.
 func Source(m sandbox.Mount, reader Reader) (string, error) {
 	source, err := source(m, reader)
 	if err != nil {
@@ -65,8 +68,15 @@ func source(m sandbox.Mount, reader Reader) (string, error) {
 	if err != nil || public && (reader == Guest || reachable(dir)) {
 		return dir, err
 	}
-	return keep(os.DirFS(dir), fmt.Sprintf("%x", sha256.Sum256([]byte(dir+digest))), false, reader)
+	kept, err := keep(os.DirFS(dir), fmt.Sprintf("%x", sha256.Sum256([]byte(dir+digest))), false, reader)
+	if err == nil {
+		_ = os.Symlink(dir, kept+originExtension) // it may be there already
+	}
+	return kept, err
 }
+
+// originExtension ends the name of a link beside a copy, which leads to the folder that the copy was made from.
+const originExtension = ".origin"
 
 // survey digests a tree, by its content or else by sizes and times, and reports whether everyone
 // can read it.
@@ -150,15 +160,15 @@ func keep(files fs.FS, digest string, executable bool, reader Reader) (string, e
 		return dir, nil
 	}
 	prune(root)
-	temp, err := os.MkdirTemp(root, "partial-")
+	temp, err := scratch.Staging(root)
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(temp)
-	if err := copyTree(temp, files, executable); err != nil {
+	defer temp.Remove()
+	if err := copyTree(temp.Path, files, executable); err != nil {
 		return "", err
 	}
-	if err := os.Rename(temp, dir); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Rename(temp.Path, dir); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
 	return dir, nil
@@ -168,13 +178,25 @@ func keep(files fs.FS, digest string, executable bool, reader Reader) (string, e
 func prune(root string) {
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unusedFor {
-			// Moved aside first, so that half a copy is never taken for a whole one.
-			doomed := filepath.Join(root, "old-"+entry.Name())
-			if os.Rename(filepath.Join(root, entry.Name()), doomed) == nil {
-				_ = os.RemoveAll(doomed)
+		path := filepath.Join(root, entry.Name())
+		if copied, isOrigin := strings.CutSuffix(path, originExtension); isOrigin {
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				discard(copied)
 			}
+			if _, err := os.Lstat(copied); err != nil {
+				os.Remove(path)
+			}
+		} else if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unusedFor {
+			discard(path)
 		}
+	}
+}
+
+// discard moves a copy aside before removing it, so that half a copy is never taken for a whole one.
+func discard(path string) {
+	if aside, err := scratch.Staging(filepath.Dir(path)); err == nil {
+		_ = os.Rename(path, filepath.Join(aside.Path, "old")) // another process may have been first
+		aside.Remove()
 	}
 }
 
