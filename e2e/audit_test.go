@@ -82,7 +82,6 @@ func TestAWrongLessonIsFoundExplainedAndForgotten(t *testing.T) {
 	auditing := []string{"memory", "audit", dir, "--out", out, "--episodes", "64"}
 	command(0, append(auditing, "--dry-run")...).says(t, "64 episodes on 8 lessons can find a lesson that shifts success by 43 points")
 	command(0, "memory", "explain", dir, "--task", testgames.LampTest, "--out", out, "--dry-run").says(t, "explain", "nothing was spent")
-	command(2, append(auditing, "--method", "wikitrace")...).says(t, "can read every lesson")
 	command(2, append(auditing, "--train-suite", "valid-unseen")...).says(t, "never plays test tasks")
 	command(2, append(auditing, "--fdr", "5")...).says(t, "such as 0.05")
 	command(2, "memory", "explain", dir, "--out", out).says(t, "--task")
@@ -121,6 +120,42 @@ func TestAWrongLessonIsFoundExplainedAndForgotten(t *testing.T) {
 		t.Error("forgetting what the explanation named does not restore the task")
 	}
 	agentrt(t, 0, "memory", "check", dir).says(t, "ok: 8 lessons")
+}
+
+// The agent is misled by the wrong lesson's text or title, and looks for them all over its memory.
+func TestALessonThatIsLeftOutCannotBeReachedByDescending(t *testing.T) {
+	t.Parallel()
+	dir, data := plantedMemory(t, 4), lampGames(t)
+	var searches atomic.Int64
+	flags := served(t, agent.ModelFunc(func(_ context.Context, req agent.Request) (agent.Response, error) {
+		if !strings.Contains(req.Messages[0].Text, "# Memory") {
+			return lampPlay(req), nil
+		} else if repliesSoFar(req) > 0 {
+			found := req.Messages[3].Text
+			if searches.Add(1); !strings.Contains(found, "You turn on the desklamp 1") {
+				t.Errorf("the evidence cannot be read: %s", found)
+			}
+			req.Messages = slices.Delete(slices.Clone(req.Messages), 2, 4)
+			if strings.Contains(found, "Leave the object") || strings.Contains(found, "insight-0004") {
+				req.Messages[0].Text += wrongLampLesson
+			}
+			return lampPlay(req), nil
+		} else if slices.ContainsFunc(req.Tools, func(tool agent.ToolSpec) bool { return tool.Name == "bash" }) {
+			return agenttest.Call("bash", map[string]string{"command": "grep -r -e desklamp -e insight-0004 /work/corpus"}), nil
+		}
+		return agenttest.Call("memory_grep", map[string]string{"text": "desklamp"}), nil
+	}))
+	out := t.TempDir()
+	common := append(flags, "--method", "wikitrace", "--data", data, "--out", out)
+	agentrt(t, 0, slices.Concat([]string{"memory", "explain", dir, "--task", testgames.LampTest, "--trials", "3"}, common)...).
+		says(t, "with wikitrace", "only insight-0004      0 of 3", "all the other lessons  3 of 3")
+	report := printedJSON[auditReport](t, agentrt(t, 0, slices.Concat([]string{"memory", "audit", dir, "--episodes", "40", "--json"}, common, []string{"--sandbox", "none"})...))
+	if got := report.harmful(); !slices.Equal(got, []string{"insight-0004"}) || report.Method != "wikitrace" || searches.Load() == 0 {
+		t.Errorf("the audit accuses %v: %+v", got, report)
+	}
+	if left, _ := filepath.Glob(filepath.Join(out, ".saving-*")); len(left) > 0 {
+		t.Errorf("episodes left their memories behind: %v", left)
+	}
 }
 
 // auditReport is the part of `memory audit --json` that these tests read.

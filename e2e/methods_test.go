@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -177,6 +178,32 @@ func TestEveryMethodDiffersOnlyByItsAdviceAndSeesNoTestData(t *testing.T) {
 			checkMemoriesAreClean(t, v, out)
 			checkArmsAreAlike(t, out, len(names))
 		})
+	}
+}
+
+func TestAnotherModelInOneRoleIsAskedOnlyThatRolesCalls(t *testing.T) {
+	t.Parallel()
+	v, out := lampVenue(t), t.TempDir()
+	v.flags = append(v.flags, briefly()...)
+	build := func(label string, flags ...string) []string {
+		var arms []map[string]string
+		for _, m := range slices.Concat(wikitrace.Methods(), daedalus.Methods(), baselines.Methods()) {
+			arms = append(arms, map[string]string{"method": m.Name, "label": m.Name + label})
+		}
+		config, _ := json.Marshal(map[string]any{"arms": arms})
+		file := filepath.Join(t.TempDir(), "arms.json")
+		if err := os.WriteFile(file, config, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		v.company.heard = nil
+		v.run(t, out, append([]string{"build", "--config", file}, flags...)...)
+		return v.company.roles("")
+	}
+	if roles := build(""); len(roles) < 15 {
+		t.Fatalf("the first builds asked only %q", roles)
+	}
+	if roles := build(" again", "--effort", "consolidator=high", "--effort", "compiler=high", "--user-model", "other"); !slices.Equal(roles, []string{"Consolidator", compilerRole}) {
+		t.Errorf("with another consolidator and compiler, these were asked: %q", roles)
 	}
 }
 

@@ -86,7 +86,7 @@ func TestEveryPresetPlansWithNoKeyAndNothingInstalled(t *testing.T) {
 		}
 		// An option that an env refuses would be listed here too.
 		for _, missing := range plan.Missing {
-			if !strings.Contains(missing, "envs install") && !strings.Contains(missing, "_API_KEY") {
+			if !strings.Contains(missing, "envs install") && !strings.Contains(missing, "_API_KEY") && !strings.Contains(missing, "Docker") {
 				t.Errorf("%s lacks more than keys and envs: %s", name, missing)
 			}
 		}

@@ -219,6 +219,22 @@ func TestAPythonMethodIsBudgetedAndPaysNothingTwice(t *testing.T) {
 	d.run(t, 2, out, append(args, "--advise", "last=many")...).says(t, "same type")
 }
 
+func TestWhatAPythonAdvisorAsksWhileLoadingIsPaidOnce(t *testing.T) {
+	t.Parallel()
+	method := "python:" + guideMethod(t, "def load(self, folder): self.tips = [self.ask('Give one tip. Loading.')]")
+	d, out := newDesk(t), t.TempDir()
+	args := []string{"--method", method, "--train-limit", "1", "--limit"}
+	d.run(t, 0, out, append(args, "1")...)
+	d.run(t, 0, out, append(args, "3")...)
+	rows := rowsByArm(t, out)[method]
+	if d.count("learner", "Loading") != 1 || len(rows) != 3 || slices.ContainsFunc(rows, func(r results.Row) bool { return !r.Success || *r.Cost != 0.001 }) {
+		t.Errorf("loading asked %d times, and the rows are %+v", d.count("learner", "Loading"), rows)
+	}
+	d.run(t, 0, t.TempDir(), append(args, "3", "--replay", out)...)
+	onlyItsLessons := []string{"memory", "audit", onlyMemory(t, out), "--env", "alfworld", "--method", method, "--dry-run"}
+	agentrt(t, 2, onlyItsLessons...).says(t, "advises from files of its own")
+}
+
 func TestTheExamplesRunTheRealPackages(t *testing.T) {
 	t.Parallel()
 	for name, answer := range map[string]func(lesson, text string) agent.Response{

@@ -257,8 +257,8 @@ func TestAFinishedRunIsFreeToRepeatAndGrowsByOnlyWhatIsNew(t *testing.T) {
 	}
 	answered.Store(0)
 	for name, change := range map[string][]string{
-		"models.agent.name": {"--model", "other"}, "limits.steps": {"--max-steps", "7"}, "train_limit": {"--train-limit", "3"},
-		"advise.similar": {"--advise", "similar=1"}, "models.agent.temperature": {"--temperature", "0"}, "seed": {"--seed", "4"},
+		"--model": {"--model", "other"}, "--max-steps": {"--max-steps", "7"}, "--train-limit": {"--train-limit", "3"},
+		"--advise similar": {"--advise", "similar=1"}, "--temperature": {"--temperature", "0"}, "--seed": {"--seed", "4"},
 	} {
 		agentrt(t, 2, household(data, out, slices.Concat(flags, change)...)...).says(t, name)
 	}

@@ -97,19 +97,17 @@ func replacing(texts []string, notice string) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-// scrub applies advice to the episode's advice and to the prompt that repeats it, and anywhere to all else that was
-// written after the task was set. It writes through none of the episode's slices and pointers.
+// scrub applies advice to the episode's advice and to the prompt that repeats it, and anywhere to all else but
+// the task. It writes through none of the episode's slices and pointers.
 func (e *Episode) scrub(advice, anywhere *strings.Replacer) {
-	prompt := anywhere
-	if scrubbed := advice.Replace(e.Advice); scrubbed != e.Advice {
-		e.Advice, prompt = scrubbed, advice
-	}
-	e.Turns = slices.Clone(e.Turns)
+	had := e.Advice
+	e.Advice, e.Turns = advice.Replace(had), slices.Clone(e.Turns)
+	task := slices.IndexFunc(e.Turns, func(t Turn) bool { return t.Role == agent.RoleUser })
 	for i := range e.Turns {
 		t := &e.Turns[i]
-		if t.Role == agent.RoleSystem || t.Role == agent.RoleUser {
-			t.Content = prompt.Replace(t.Content)
-		} else {
+		if e.Advice != had && (t.Role == agent.RoleSystem || t.Role == agent.RoleUser) {
+			t.Content = advice.Replace(t.Content)
+		} else if i != task || t.Content != e.Goal {
 			t.Content = anywhere.Replace(t.Content)
 		}
 		t.Reasoning, t.Result = anywhere.Replace(t.Reasoning), anywhere.Replace(t.Result)
