@@ -62,10 +62,12 @@ func TestAnEstimateChecksWhatItCanWithoutAnImage(t *testing.T) {
 	if missing, _ := estimate(idleEngine{down: errors.New("no engine answers")}); missing != "no engine answers" {
 		t.Errorf("with no engine it lacks %q", missing)
 	}
-	if err := os.WriteFile(filepath.Join(tasks, "greet", "task.toml"), []byte("[broken"), 0o644); err != nil {
-		t.Fatal(err)
+	for _, name := range []string{"greet", "loose", "tally"} {
+		if err := os.WriteFile(filepath.Join(tasks, name, "task.toml"), []byte("[broken"), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if missing, _ := estimate(working); !strings.Contains(missing, "1 of the tasks cannot be played") {
+	if missing, _ := estimate(working); !strings.Contains(missing, "of the tasks cannot be played") {
 		t.Errorf("with a broken task it lacks %q", missing)
 	}
 }

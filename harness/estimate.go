@@ -3,9 +3,11 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/internal/clients"
@@ -75,7 +77,7 @@ func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (
 		return Estimate{}, err
 	}
 	totals, _, err := ledger.Read(p.folder.Ledger())
-	if err != nil {
+	if err != nil && !errors.Is(err, syscall.ENOTDIR) { // a folder that cannot be made is listed below
 		return Estimate{}, err
 	}
 	estimate := Estimate{Spent: totals.Spent, Assumptions: []string{

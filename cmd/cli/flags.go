@@ -154,7 +154,7 @@ func spendFlags() []cli.Flag {
 func experimentFlags() []cli.Flag {
 	return slices.Concat(envFlags(), testFlags(), trainFlags(), methodFlags(), modelFlags(), sandboxFlags(), limitFlags(), spendFlags(), category("Run",
 		text("preset", "the `NAME` of a built-in config; the config and flags beat it"),
-		toggle("dry-run", "print the plan and its cost, and spend nothing"),
+		toggle("dry-run", "print the plan, its cost and what would keep it from starting, and spend nothing"),
 		text("replay", "take every model reply from the run in `DIR`, with no key and no cost"),
 	))
 }

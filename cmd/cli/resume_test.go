@@ -93,7 +93,6 @@ func TestARefusalToResumeNamesWhatTheUserChanged(t *testing.T) {
 		"effort":           {frozen + "--effort compiler=high", `--effort of the role compiler (effort or models.compiler.effort in a config) was not set, and is now "high"`},
 		"max_output":       {frozen + "--max-output 99", "was not set, and is now 99"},
 		"temperature":      {frozen + "--temperature 0", "was not set, and is now 0"},
-		"hosts":            {frozen + "--hosts near", `was not set, and is now ["near"]`},
 		"prompts":          {frozen + "--prompts " + filepath.Join(dir, "prompts"), "the folder episode in --prompts"},
 	}
 	for key, change := range changes {
@@ -108,9 +107,9 @@ func TestARefusalToResumeNamesWhatTheUserChanged(t *testing.T) {
 		t.Errorf("a run that can be resumed is said not to start:\n%s", said)
 	}
 
-	// These may change, or choose other trials or arms. The last four are in the tests of dry runs and of package harness.
+	// These may change, or choose other trials or arms. Package harness tests the names of the last four.
 	others := strings.Fields(`description preset out budget concurrency attempts env suite task arms trials trial allow_seen practice_tasks online sweep
-		base_url price comparisons data sandbox image`)
+		base_url price comparisons data sandbox image hosts`)
 	for field := range reflect.TypeFor[settings]().Fields() {
 		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); changes[key][0] == "" && !slices.Contains(others, key) {
 			t.Errorf("add the setting %s to this test", key)

@@ -89,7 +89,7 @@ func Explain(ctx context.Context, lab *memory.Lab, s Subject, task envs.Task, tr
 			continue
 		}
 		if x.Only = only; len(found) == 0 {
-			x.Why = "the task also fails with no lesson at all, so the cause is the method's own wording or examples"
+			x.Why = "the task also fails with no lesson at all, so the cause is the method's own wording, or the episodes that it shows"
 			return x.Explanation, x.err
 		}
 		rest := slices.DeleteFunc(all, func(id string) bool { return slices.Contains(found, id) })

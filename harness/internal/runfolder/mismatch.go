@@ -16,7 +16,7 @@ import (
 // Mismatch returns the error for work that cannot be resumed because of these changes. It leaves out those that may
 // only follow from another, such as the training tasks from --train-limit.
 func (f Folder) Mismatch(what string, changes []Change) error {
-	if causes := slices.DeleteFunc(slices.Clone(changes), Change.follows); len(causes) > 0 {
+	if causes := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.follows(changes) }); len(causes) > 0 {
 		changes = causes
 	}
 	var lines []string
@@ -33,10 +33,33 @@ func (f Folder) Mismatch(what string, changes []Change) error {
 	return input.Errorf("%s in %s was begun with other settings:\n  %s\nRestore them to resume, or choose another --out", what, f, strings.Join(lines, "\n  "))
 }
 
-func (c Change) follows() bool {
-	addedOrRemoved := c.Was == notSet || c.Now == notSet
-	return c.inherited || c.Name == "train_tasks" || c.Name == "similarity" || c.Name == "builder" ||
-		addedOrRemoved && (c.Name == "image" || strings.HasPrefix(c.Name, "prompts."))
+// follows reports whether c may be only a result of another of the changes.
+func (c Change) follows(changes []Change) bool {
+	changed := func(name string) bool {
+		return slices.ContainsFunc(changes, func(other Change) bool { return other.group() == name })
+	}
+	switch c.group() {
+	case "train_tasks", "similarity":
+		return true
+	case "env_version":
+		return changed("env_options")
+	case "image":
+		return changed("sandbox")
+	case "prompts": // other settings decide which folders are used
+		return c.Was == notSet || c.Now == notSet
+	case "advise":
+		return changed("method")
+	case "build", "train_suite", "train_limit", "memory_per_trial":
+		return changed("method") || changed("builder") || changed("given_memory")
+	case "build_models":
+		return c.inherited || changed("given_memory")
+	}
+	return c.inherited
+}
+
+func (c Change) group() string {
+	group, _, _ := strings.Cut(c.Name, ".")
+	return group
 }
 
 // typed returns one of a change's two values as a user would write it. Of a long value it gives the part in which it
