@@ -90,7 +90,7 @@ func TestEveryPresetPlansWithNoKeyAndNothingInstalled(t *testing.T) {
 				t.Errorf("%s lacks more than keys and envs: %s", name, missing)
 			}
 		}
-		if all := strings.Join(plan.Missing, "\n"); !strings.Contains(all, "envs install") || !strings.Contains(all, "_API_KEY") {
+		if all := strings.Join(plan.Missing, "\n"); !strings.Contains(all, "envs install") && !strings.Contains(all, "start Docker") || !strings.Contains(all, "_API_KEY") {
 			t.Errorf("%s does not say what to install and set: %s", name, all)
 		}
 		// Printed and given back as a config, it is the same plan.

@@ -131,7 +131,7 @@ func TestADryRunSaysWhyARunCannotStart(t *testing.T) {
 	put(t, filepath.Join(dir, "away/dispatched.jsonl"), `{"id": "1", "name": "episode"}`+"\n")
 	for flags, why := range map[string]string{
 		harbor:                                "start Docker and use --sandbox docker",
-		" --env appworld":                     "Docker",
+		" --env appworld":                     "appworld",
 		" --sandbox podman":                   `unknown sandbox "podman"`,
 		" --image debian":                     "bubblewrap has no images",
 		" --model openai/gpt-5.4-mini":        "OPENAI_API_KEY",
