@@ -46,7 +46,12 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if err != nil {
 		return err
 	}
+	var home string // of the memory; every isolated one lies in the run folder, so one check serves them all
+	if e.Memory != nil {
+		home = e.Memory.Dir
+	}
 	if e.Isolated && e.Memory != nil {
+		home = string(e.attempt.runner.Folder)
 		folder, err := e.isolate(advisor)
 		defer folder.Remove() // after the world is closed
 		if err != nil {
@@ -60,7 +65,7 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if mounter, ok := advisor.(memory.Mounter); ok && stage.Host.Backend != nil {
 		stage.Mounts = mounter.Mounts(e.Memory)
 		e.mounted = len(stage.Mounts) > 0
-		if err := e.attempt.runner.Mounts.Memory(ctx, stage.Host.Backend, e.Memory.Dir, stage.Mounts); err != nil {
+		if err := e.attempt.runner.Mounts.Memory(ctx, stage.Host.Backend, home, stage.Mounts); err != nil {
 			return err
 		}
 	}
@@ -93,8 +98,7 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 }
 
 // isolate replaces the episode's memory with one that has only its own lessons. If that is to be mounted, it is written
-// to a temporary folder, which is returned even with an error. The folder is in the run's, which a sandbox is known to
-// be able to read.
+// to a temporary folder, which is returned even with an error.
 func (e *episode) isolate(advisor memory.Advisor) (folder *scratch.Dir, err error) {
 	var dir string
 	if r := e.attempt.runner; r.Backend != nil && Descends(advisor, e.Memory) {
