@@ -13,11 +13,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 
-	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/test/testenv"
-	"github.com/agentrt-go/agentrt/internal/test/testruns"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save a picture of every view in")
@@ -88,103 +85,107 @@ func (b browser) expect(expression, want string) {
 	}
 }
 
-// look checks that the page fits the window and has its pictures, in light and dark.
+// await waits until an expression has the wanted text, across any loads of the page.
+func (b browser) await(expression, want string) {
+	b.Helper()
+	for end := time.Now().Add(30 * time.Second); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
+		if got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String(("+expression+"))")); err == nil && strings.Contains(got, want) {
+			return
+		}
+	}
+	b.expect(expression, want)
+}
+
+// click follows the first link of the page that has a text.
+func (b browser) click(text string) {
+	b.Helper()
+	b.follow(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("[...document.links].find((a) => a.innerText.includes(%q)).click()", text)))
+}
+
+// back returns to the last page, and waits until it is shown. The driver's selectors do not work on that page.
+func (b browser) back() {
+	b.Helper()
+	here := b.eval("location")
+	b.eval("setTimeout(() => history.back())")
+	b.await(fmt.Sprintf("location != %q && document.readyState", here), "complete")
+}
+
+// inView is an expression that tells whether the reader can see the start of an element.
+func inView(selector string) string {
+	return fmt.Sprintf(`((e) => { const r = e.getClientRects()[0]; return e.contains(document.elementFromPoint(r.left + 4, r.top + 8)) })(document.querySelector(%q))`, selector)
+}
+
+// look checks that the page has its pictures and fits the window, in light and dark and on a phone.
 func (b browser) look(name string) {
 	b.Helper()
-	backgrounds := map[string]bool{}
-	for _, scheme := range []string{"dark", "light"} {
-		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	size, backgrounds := [2]int64{}, map[string]bool{}
+	fmt.Sscan(b.eval("innerWidth + ' ' + innerHeight"), &size[0], &size[1])
+	for _, view := range []struct {
+		name, scheme string
+		width        int64
+	}{{"narrow", "light", 390}, {"dark", "dark", size[0]}, {"light", "light", size[0]}} {
+		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}}
 		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
 			b.Fatal(err)
 		}
+		b.do(chromedp.EmulateViewport(view.width, size[1]))
 		backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true
 		if *screenshots != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			if err == nil {
-				err = os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o644)
+				err = os.WriteFile(filepath.Join(*screenshots, name+"-"+view.name+".png"), picture, 0o644)
 			}
 			if err != nil {
 				b.Fatal(err)
 			}
 		}
+		if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
+			b.Errorf("%s is wider than a window of %d pixels", name, view.width)
+		}
 	}
 	if len(backgrounds) != 2 {
 		b.Errorf("%s looks the same in light and dark", name)
 	}
-	b.expect("document.documentElement.scrollWidth <= innerWidth", "true")
 	b.expect("[...document.images].every((image) => image.naturalWidth > 0)", "true")
 }
 
+// serve returns the address of a viewer of some folders.
+func (b browser) serve(dirs ...string) string {
+	server := httptest.NewServer(open(b.T, dirs...))
+	b.Cleanup(server.Close)
+	b.Cleanup(func() { b.do(chromedp.Navigate("about:blank")) })
+	return server.URL
+}
+
+const (
+	heading  = "document.querySelector('h1').textContent"
+	pageText = "document.body.innerText"
+)
+
+// The tests share one browser and one replay of the demo, which are most of their cost.
 func TestInChromium(t *testing.T) {
-	dir := fixture(t)
-	h := open(t, dir)
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	b := newBrowser(t)
-	const heading = "document.querySelector('h1').textContent"
-
-	// From the verdict to the raw turn behind a lesson, by keyboard where there is a key.
-	b.do(chromedp.Navigate(server.URL))
-	b.expect("document.body.innerText", "wikitrace is better than no-memory")
-	b.expect("document.images.length", "5")
-	b.look("overview")
-	b.follow(chromedp.KeyEvent("j" + kb.Enter))
-	b.look("grid")
-	b.follow(chromedp.Click(`.tabs a[href*="show=gains"]`))
-	b.follow(chromedp.KeyEvent("jjjk" + kb.Enter))
-	b.expect(heading, "task-001")
-	b.follow(chromedp.KeyEvent("p"))
-	b.expect(heading, "task-000")
-	b.look("compare")
-	b.do(chromedp.KeyEvent("d"))
-	b.expect("document.activeElement.innerText", "clean mug 1 with sinkbasin 1")
-	b.do(chromedp.Click("#right-advice summary"), chromedp.Click(".fold summary"), chromedp.Click("#left-arms summary"), chromedp.KeyEvent("?"))
-	b.look("compare-opened")
-	b.follow(chromedp.Click("#right-advice li a"))
-	b.look("lesson")
-	b.follow(chromedp.KeyEvent("j" + kb.Enter))
-	b.look("episode")
-	b.follow(chromedp.KeyEvent("u"))
-	b.look("memory")
-	b.follow(chromedp.KeyEvent("/" + kb.Backspace + "knife crockery" + kb.Enter)) // the driver types the slash even when the page takes the key
-	b.look("search")
-	b.follow(chromedp.KeyEvent("jj" + kb.Enter))
-	b.expect("document.querySelector(':target').innerText", "a knife 2")
-
-	practice := server.URL + linkTo(t, get(t, h, "/"), "daedalus")
-	b.do(chromedp.Navigate(practice + "?show=tasks"))
-	b.look("practice")
-	b.follow(chromedp.KeyEvent("j" + kb.Enter))
-	b.look("attempts")
-	b.do(chromedp.Navigate(server.URL + "/compare?task=task-013&show=errors"))
-	b.look("error")
-
-	// A live page shows a new result by itself.
-	b.do(chromedp.Navigate(server.URL+"/tasks?q=task-023"), chromedp.WaitVisible("a.mark.waiting"), chromedp.KeyEvent("j"))
-	trials, err := results.Find(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, trial := range trials {
-		if trial.Arm == "daedalus" && trial.Trial == 2 {
-			testruns.Append(t, filepath.Join(trial.Dir, "results.jsonl"), results.Row{Task: "task-023", Result: results.Result{Status: results.StatusOK, Success: true}})
-		}
-	}
-	b.do(chromedp.WaitVisible("a.mark.passed"))
-	b.expect("document.activeElement.innerText", "task-023")
-
-	// The report works as a file, and asks for nothing else.
-	report := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(report, []byte(get(t, h, "/report.html")), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	b.do(chromedp.Navigate("file://" + report))
-	b.expect("document.images.length + ' ' + performance.getEntriesByType('resource').length", "5 0")
-	b.look("report")
-
-	b.do(chromedp.EmulateViewport(420, 800))
-	for _, name := range []string{"", "tasks", "example"} {
-		b.do(chromedp.Navigate(server.URL + "/" + name))
-		b.look("narrow-" + name)
+	t.Parallel()
+	shared := newBrowser(t)
+	demo, made := replayDemo(t), fixture(t)
+	for _, test := range []struct {
+		name string
+		run  func(browser, string)
+		dir  string
+	}{
+		{"keys", browseByKeys, made},
+		{"filters", useFilters, made},
+		{"place", keepThePlace, demo},
+		{"lesson", followALesson, demo},
+		{"practice", readAPracticeTask, demo},
+		{"search", searchTheDemo, demo},
+		{"report", saveAReport, demo},
+		{"long text", readALongText, t.TempDir()},
+		{"budget", watchARunStop, filepath.Join(t.TempDir(), "trial-run")},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(shared.ctx, 90*time.Second)
+			t.Cleanup(cancel)
+			test.run(browser{t, ctx}, test.dir)
+		})
 	}
 }

@@ -127,7 +127,7 @@ func compare(s *snapshot, r *http.Request) (page, error) {
 		}
 	}
 	trail := []link{{Text: comparisonTitle(c.key), URL: c.url("/tasks", f.and()...)}}
-	if f.String() != "tasks" {
+	if f.String() != "" {
 		trail[0].Text += ": " + f.String()
 	}
 	return page{Template: "compare.html", Title: task, Trail: trail, Live: !left.over || !right.over, Content: content}, nil

@@ -67,8 +67,11 @@ func (f filter) and(query ...string) []string {
 	return append([]string{"show", f.Show, "arm", f.Arm, "q", f.Query}, query...)
 }
 
-// String names the tasks that pass the filter, as in "regressions of wikitrace".
+// String names the tasks that pass the filter, as in "regressions of wikitrace". It is empty if all do.
 func (f filter) String() string {
+	if f.Show == "" && f.Query == "" {
+		return ""
+	}
 	name := cmp.Or(f.Show, "tasks")
 	if f.Show != "" && f.Arm != "" {
 		name += " of " + f.Arm

@@ -2,6 +2,7 @@ package viewer
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 // lessonPage is what pages/lesson.html shows. Each list is a card of its own.
 type lessonPage struct {
 	memory.Lesson
+	Turns          turnLinks // of its evidence, if that is one episode, so that a number alone names a turn
 	Evidence       []entry
 	Tasks          []entry // in which it was learnt
 	Findings       []finding
@@ -29,11 +31,9 @@ type finding struct {
 
 type quote struct{ Source, URL, Text string }
 
-func (b openedMemory) finding(r audit.Remark, evidence []string) finding {
+func (b openedMemory) finding(r audit.Remark, turns turnLinks) finding {
 	f, cited := finding{Remark: r, Turns: turnLinks{}}, map[int][]string{}
-	if len(evidence) == 1 {
-		f.Turns = b.turnLinks(evidence[0])
-	}
+	maps.Copy(f.Turns, turns)
 	for _, c := range r.Citations {
 		url := turnURL(address(b.episodeURL(c.Episode), "q", phrase(c.Quote)), c.Turn)
 		f.Quotes = append(f.Quotes, quote{fmt.Sprintf("%s, turn %d", c.Episode, c.Turn), url, c.Quote})
@@ -58,8 +58,11 @@ func lesson(s *snapshot, r *http.Request) (page, error) {
 	}
 	l := b.Lessons[at]
 	content := lessonPage{Lesson: l, Book: b.URL, Use: s.useOf(b, at, r)}
+	if len(l.Evidence) == 1 {
+		content.Turns = b.turnLinks(l.Evidence[0])
+	}
 	for _, remark := range b.remarks[l.ID] {
-		content.Findings = append(content.Findings, b.finding(remark, l.Evidence))
+		content.Findings = append(content.Findings, b.finding(remark, content.Turns))
 	}
 	practice, seen := b.practice(), map[int]bool{}
 	for _, id := range l.Evidence {

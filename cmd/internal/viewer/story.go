@@ -11,13 +11,13 @@ import (
 	"github.com/agentrt-go/agentrt/harness/results"
 	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/internal/display"
-	"github.com/agentrt-go/agentrt/internal/jsonl"
 	"github.com/agentrt-go/agentrt/memory/judge"
 )
 
 // A story is how one task was practised, which pages/attempts.html shows.
 type story struct {
 	buildlog.Task
+	Untested       string // a lesson that was banked, though no attempt was given it
 	Caveat         string
 	Versions       []versionStory
 	Lessons        []entry // of the memory, that cite it
@@ -79,21 +79,35 @@ func (p practice) taskEntry(t buildlog.Task) entry {
 	return e
 }
 
-// judged returns the reasons that the judges gave for an attempt's grade, if judges graded it.
-func (p practice) judged(a buildlog.Attempt) (reasons []string) {
-	var last results.Record
-	if path, err := inside(p.run, p.Transcripts[a.Key]); err != nil || !jsonl.Last(path, &last) || last.End == nil {
+// A judgement is the reasons that judges gave for an attempt's grade, with the turns that they may cite.
+type judgement struct {
+	Reasons []string
+	Turns   turnLinks
+}
+
+// judgement returns that of the attempt that is shown at url. It has no reasons if no judge graded the attempt.
+func (p practice) judgement(a buildlog.Attempt, url string) *judgement {
+	transcript, err := readTranscript(p.run, p.Transcripts[a.Key])
+	if err != nil || transcript.End == nil {
 		return nil
 	}
 	var verdicts []judge.Verdict
-	data, _ := json.Marshal(last.End.Info["verdicts"]) // it was read from JSON
-	_ = json.Unmarshal(data, &verdicts)                // an env's own detail may have another form, and is no judge's
+	data, _ := json.Marshal(transcript.End.Info["verdicts"]) // it was read from JSON
+	_ = json.Unmarshal(data, &verdicts)                      // an env's own detail may have another form, and is no judge's
+	j := &judgement{Turns: turnLinks{}}
 	for _, v := range verdicts {
 		if v.Reason != "" {
-			reasons = append(reasons, v.Reason)
+			j.Reasons = append(j.Reasons, v.Reason)
 		}
 	}
-	return reasons
+	// A judge is not shown the messages that the runtime added, so its turns after one have other numbers.
+	if i := slices.IndexFunc(transcript.Records, func(r results.Record) bool { return r.Injected }); i >= 0 {
+		transcript.Records = transcript.Records[:i]
+	}
+	for _, t := range transcript.Episode().Turns {
+		j.Turns[t.Turn] = turnURL(url, t.Turn)
+	}
+	return j
 }
 
 func (p practice) stages(t buildlog.Task, version int) (stages []*stage) {
@@ -119,7 +133,7 @@ func (p practice) stages(t buildlog.Task, version int) (stages []*stage) {
 		}
 		last := stages[len(stages)-1]
 		last.Attempts = append(last.Attempts, entry{
-			URL: m.URL, Title: m.Name, Label: display.Count(all[i].Steps, "step"), Outcome: m.Outcome, Reasons: p.judged(all[i]),
+			URL: m.URL, Title: m.Name, Label: display.Count(all[i].Steps, "step"), Outcome: m.Outcome, Judgement: p.judgement(all[i], m.URL),
 		})
 	}
 	return stages
@@ -143,6 +157,9 @@ func taskStory(s *snapshot, r *http.Request) (page, error) {
 	for i, v := range t.Versions {
 		content.Versions = append(content.Versions, versionStory{v, i + 1, p.stages(t, i)})
 		content.Lessons = b.citing(p.kept(t, i)...)
+		if !slices.ContainsFunc(v.Attempts, func(a buildlog.Attempt) bool { return a.Lesson == v.Lesson }) {
+			content.Untested = v.Lesson
+		}
 	}
 	if at > 0 {
 		content.Previous = p.url(p.Tasks[at-1].Name)

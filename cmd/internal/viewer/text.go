@@ -89,13 +89,16 @@ func (w *textWriter) excerpt(limit int, text string) template.HTML {
 
 var (
 	// citation matches the ways in which models cite turns: "Turn 3", "turns 2, 4 and 6", "turns 2-5" and "[3]".
-	citation = regexp.MustCompile(`(?i)\bturns [#\[]?\d+(?:\]?(?:,? (?:and|or|to|through|&) |, ?| ?[-–] ?|\.\.)[#\[]?\d+)*|\bturn[ -][#\[]?\d+(?:[-–]\d+)?|\B\[\d+\]`)
+	citation = regexp.MustCompile(`(?i)\bturns [#\[]?\d+(?:\]?(?:,? (?:and|or|to|through|&) |, ?| ?[-–] ?|\.\.)[#\[]?\d+)*|\bturn[ -][#\[]?\d+(?:[-–]\d+)?\]?|\B\[\d+\]`)
 	// citedTurn matches one number of a citation, with any words and brackets that its link should cover.
 	citedTurn = regexp.MustCompile(`(?i)(?:turns?[ -]#?)?\[?(\d+)\]?`)
 )
 
 // cited writes a text in which each citation of a turn that exists links to it.
 func (w *textWriter) cited(turns turnLinks, text string) (html template.HTML) {
+	if text = strings.Trim(text, "\r\n"); len(text) > maxText {
+		return w.clip(text)
+	}
 	end := 0
 	for _, c := range citation.FindAllStringIndex(text, -1) {
 		for _, m := range citedTurn.FindAllStringSubmatchIndex(text[c[0]:c[1]], -1) {

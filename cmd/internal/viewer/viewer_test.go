@@ -40,18 +40,23 @@ func request(h http.Handler, url string) *httptest.ResponseRecorder {
 func get(t *testing.T, h http.Handler, url string, texts ...string) string {
 	t.Helper()
 	w := request(h, url)
-	rest := w.Body.String()
 	if w.Code != http.StatusOK {
-		t.Fatalf("%s: status %d\n%s", url, w.Code, rest)
+		t.Fatalf("%s: status %d\n%s", url, w.Code, w.Body)
 	}
+	inOrder(t, url, w.Body.String(), texts...)
+	return w.Body.String()
+}
+
+func inOrder(t *testing.T, name, page string, texts ...string) {
+	t.Helper()
+	rest := page
 	for _, text := range texts {
 		_, after, found := strings.Cut(rest, text)
 		if !found {
-			t.Fatalf("%s lacks %q, or has it too early:\n%s", url, text, w.Body)
+			t.Fatalf("%s lacks %q, or has it too early:\n%s", name, text, page)
 		}
 		rest = after
 	}
-	return w.Body.String()
 }
 
 // linkTo returns the address of the link with that text.
@@ -130,8 +135,54 @@ func TestSideBySide(t *testing.T) {
 	get(t, h, "/compare?task=task-023&right=daedalus&right-trial=2", "has not started")
 }
 
+func TestNextStaysWithinTheFilter(t *testing.T) {
+	t.Parallel()
+	arm := func(method string, trials ...string) testruns.Arm {
+		return testruns.Arm{Key: results.Key{Method: method}, Trials: trials, Transcript: play}
+	}
+	h := open(t, testruns.Write(t, t.TempDir(), arm("no-memory", "1110", "1010"), arm("a", "0110", "1111"), arm("b", "1101", "1111")))
+	// Arm a regresses on task 0 and b on task 2, whichever arms and trials the reader has been looking at.
+	for _, chosen := range []string{"", "&right=a&right-trial=1&left=no-memory", "&right=b", "&left=b&right=no-memory"} {
+		page := get(t, h, "/compare?task=task-000&show=regressions"+chosen, "regressions: 1 of 2")
+		page = get(t, h, linkTo(t, page, "Next"), "task-002", "regressions: 2 of 2")
+		inOrder(t, chosen, page, `class="name passed"`, ">no-memory</summary>", `class="name failed"`, ">b</summary>")
+	}
+	get(t, h, linkTo(t, get(t, h, "/compare?task=task-000&left=a&right=b"), "Next"), ">a</summary>", ">b</summary>")
+	get(t, h, "/compare?task=task-002&show=regressions&arm=b&q=002", "regressions of b that match “002”: 1 of 1")
+}
+
+func TestALostTranscriptIsNoDifference(t *testing.T) {
+	t.Parallel()
+	dir := testruns.Write(t, t.TempDir(),
+		testruns.Arm{Key: results.Key{Method: "no-memory"}, Trials: []string{"1"}, Transcript: play},
+		testruns.Arm{Key: results.Key{Method: "lost"}, Trials: []string{"1"}},
+		testruns.Arm{Key: results.Key{Method: "cut"}, Trials: []string{"1"}, Transcript: func(r results.Row) []results.Record { return play(r)[:5] }})
+	for arm, why := range map[string]string{"lost": "cannot be read", "cut": "lacks its end"} {
+		if page := get(t, open(t, dir), "/compare?task=task-000&right="+arm, why); strings.Contains(page, "First differing") || strings.Contains(page, "the same actions") {
+			t.Errorf("a transcript that is %s is compared", arm)
+		}
+	}
+}
+
+func TestEveryPageSaysWhyARunStopped(t *testing.T) {
+	t.Parallel()
+	for stopped, want := range map[string]string{
+		results.StoppedByBudget: "a larger <code>--budget", results.StoppedByInterrupt: "was interrupted", results.StoppedByError: "fix the cause",
+	} {
+		dir := testruns.Write(t, t.TempDir(), testruns.Arm{Key: results.Key{Method: "no-memory"}, Trials: []string{"1."}, Trial: func(t *results.Trial) { t.Stopped = stopped }})
+		saveMemory(t, dir, "wikitrace")
+		startRun(t, dir) // another command is at work in the folder, on other trials
+		h := open(t, dir)
+		wiki := linkTo(t, get(t, h, "/"), "wikitrace")
+		for _, url := range []string{"/", "/tasks", "/compare?task=task-001", wiki, wiki + "/lesson/insight-0000", wiki + "/episode/step-0000", "/search", "/none"} {
+			inOrder(t, url, request(h, url).Body.String(), `id="progress"`, want, "<main")
+		}
+	}
+}
+
 func TestFirstDifference(t *testing.T) {
 	look := func() *script { return new(script).call("", "act", "look", "a room") }
+	shell := func(command string) *script { return new(script).call("", "bash", command, "") }
 	spelt := func(arguments string) *script {
 		s := &script{}
 		s.add(agent.Message{Role: agent.RoleAssistant, Calls: []agent.Call{{Name: "find", Arguments: arguments}}})
@@ -142,14 +193,16 @@ func TestFirstDifference(t *testing.T) {
 		over        bool
 		row         int // from 1; zero for none
 	}{
-		"equal":                    {look(), look(), true, 0},
-		"a descent is no action":   {look(), new(script).call("", "bash", "ls /work/corpus", "").call("", "act", "look", "a room"), true, 0},
-		"one stops early":          {look(), look().call("", "act", "go", ""), true, 2},
-		"one is still running":     {look(), look().call("", "act", "go", ""), false, 0},
-		"calls before wording":     {look().say("Hi", "x").call("", "act", "a", ""), look().say("Hello", "x").call("", "act", "b", ""), true, 3},
-		"wording if nothing else":  {look().say("It is 4", ""), look().say("It is 5", ""), true, 2},
-		"a reply against a call":   {look().say("Done", ""), look().call("", "act", "go", ""), true, 2},
-		"the order of JSON's keys": {spelt(`{"a":1,"b":2}`), spelt(`{"b": 2, "a": 1}`), true, 0},
+		"equal":                           {look(), look(), true, 0},
+		"a descent is no action":          {look(), new(script).call("", "bash", "ls /work/corpus", "").call("", "act", "look", "a room"), true, 0},
+		"a descent beside an action":      {shell("./deploy.sh"), shell("cat /work/corpus/raw/_index.md; ./deploy.sh"), true, 0},
+		"a descent beside another action": {shell("./deploy.sh"), shell("ls /work/corpus && ./undo.sh"), true, 1},
+		"one stops early":                 {look(), look().call("", "act", "go", ""), true, 2},
+		"one is still running":            {look(), look().call("", "act", "go", ""), false, 0},
+		"calls before wording":            {look().say("Hi", "x").call("", "act", "a", ""), look().say("Hello", "x").call("", "act", "b", ""), true, 3},
+		"wording if nothing else":         {look().say("It is 4", ""), look().say("It is 5", ""), true, 2},
+		"a reply against a call":          {look().say("Done", ""), look().call("", "act", "go", ""), true, 2},
+		"the order of JSON's keys":        {spelt(`{"a":1,"b":2}`), spelt(`{"b": 2, "a": 1}`), true, 0},
 	} {
 		blocks, differs := align(stepsOf(results.Transcript{Records: c.left.records}), stepsOf(results.Transcript{Records: c.right.records}), c.over, c.over)
 		var pairs []pair

@@ -18,9 +18,9 @@ type entry struct {
 	Outcome                 string // of an episode or a task
 	Marks                   []mark // a task's attempts
 	Remarks                 []audit.Remark
-	Points                  *points  // of an episode's compilation
-	Reasons                 []string // that judges gave for an attempt's grade
-	Matches                 []match  // of a search
+	Points                  *points    // of an episode's compilation
+	Judgement               *judgement // of an attempt
+	Matches                 []match    // of a search
 }
 
 func lessonTitle(l memory.Lesson) string { return cmp.Or(l.Title, brief(110, l.Text)) }

@@ -17,4 +17,8 @@ document.addEventListener("click", (event) => {
 });
 
 // On going back, a browser restores what was chosen last, which is the filter of the page that came next.
-addEventListener("pageshow", () => setTimeout(() => document.querySelectorAll("form").forEach((form) => form.reset())));
+addEventListener("pageshow", (event) => {
+  if (event.persisted) { // otherwise autocomplete="off" prevents that
+    setTimeout(() => document.querySelectorAll("form").forEach((form) => form.reset()));
+  }
+});

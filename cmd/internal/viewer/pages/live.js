@@ -11,7 +11,8 @@ async function refresh() {
   const response = await fetch(location.href);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("main");
-  if (!response.ok && !main.querySelector("#problem")) {
+  // A page that is no longer found must go, because its content may have been erased.
+  if (!response.ok && response.status !== 404 && !main.querySelector("#problem")) {
     return "This page cannot be brought up to date: " + (fresh?.querySelector("#problem")?.textContent ?? response.statusText);
   }
   for (const id of ["progress", "trail"]) {

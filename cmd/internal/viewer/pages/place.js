@@ -38,7 +38,7 @@ function reveal() {
   const target = document.querySelector(":target");
   const match = (target ?? document.querySelector("[data-reveal]"))?.querySelector("mark");
   const box = (match ?? target)?.closest(boxSelector);
-  if (box && box.scrollHeight > box.clientHeight + 4) {
+  if (box && overflows(box)) {
     expand(box, true);
   }
   if (match && (target || match.getBoundingClientRect().bottom > innerHeight)) {
