@@ -81,6 +81,7 @@ func keepThePlace(b browser, dir string) {
 	const place = "[scrollY, document.querySelector('#right-advice').open, document.querySelectorAll('.expanded').length] + ';'"
 	b.do(chromedp.Navigate(b.serve(dir) + demoDescent))
 	b.do(chromedp.Click("#right-advice summary"), chromedp.Click(".descent .expand"))
+	b.expect("document.querySelector('.goal + .expand')", "null") // it is short
 	b.eval("scrollTo(0, 1500)")
 	b.expect(place, "1500,true,1;")
 	b.follow(chromedp.Reload())
@@ -89,10 +90,10 @@ func keepThePlace(b browser, dir string) {
 	b.back()
 	b.await(place, "1500,true,1;")
 
-	b.eval("document.querySelector('.pair[data-item]').focus(), scrollTo(0, document.body.scrollHeight)")
-	b.eval("window.seen = [...document.querySelectorAll('[data-item]')].filter((item) => item.getBoundingClientRect().bottom > document.querySelector('.names').offsetHeight)")
+	b.eval("document.querySelectorAll('.pair pre:not(.expanded) + .expand').forEach((button) => button.click())")
+	b.eval("document.getElementById('row-1').focus(), document.getElementById('difference').scrollIntoView(), scrollBy(0, 40)")
 	b.do(chromedp.KeyEvent("j"))
-	b.expect("seen.indexOf(document.activeElement) + ';'", "0;")
+	b.expect("document.activeElement.id", "difference")
 }
 
 func saveAReport(b browser, dir string) {

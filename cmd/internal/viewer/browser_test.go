@@ -47,8 +47,9 @@ func newBrowser(t *testing.T) browser {
 				t.Fatal(err)
 			} else if m.Text == last {
 				return
+			} else if !strings.Contains(m.Text, "ERR_CONNECTION_REFUSED") { // a test has stopped its viewer
+				t.Errorf("the console has: %s", m)
 			}
-			t.Errorf("the console has: %s", m)
 		}
 	})
 	return b
@@ -119,7 +120,9 @@ func inView(selector string) string {
 func (b browser) look(name string) {
 	b.Helper()
 	size, backgrounds := [2]int64{}, map[string]bool{}
-	fmt.Sscan(b.eval("innerWidth + ' ' + innerHeight"), &size[0], &size[1])
+	if _, err := fmt.Sscan(b.eval("innerWidth + ' ' + innerHeight"), &size[0], &size[1]); err != nil {
+		b.Fatal(err)
+	}
 	for _, view := range []struct {
 		name, scheme string
 		width        int64

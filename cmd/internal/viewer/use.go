@@ -152,6 +152,11 @@ func (s *snapshot) useOf(b openedMemory, lesson int, r *http.Request) (all lesso
 		all.Tabs = append(all.Tabs, link{fmt.Sprintf("%s (%d)", g.name, g.episodes), address(r.URL.EscapedPath(), "show", g.id) + "#use", g.id == chosen})
 		if g.id == chosen {
 			all.Rows, all.Pager = paginate(g.rows, r)
+			for _, url := range []*string{&all.Pager.Previous, &all.Pager.Next} {
+				if *url != "" {
+					*url += "#use"
+				}
+			}
 		}
 	}
 	return all

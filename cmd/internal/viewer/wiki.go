@@ -41,6 +41,9 @@ func lessonEntry(l memory.Lesson, url string) entry {
 
 func (b openedMemory) episodeEntry(e memory.Episode) entry {
 	item := entry{URL: b.episodeURL(e.ID), Label: e.ID + " · " + e.Task, Title: cmp.Or(e.Goal, e.Task), Outcome: e.Outcome()}
+	if e.Advice != "" {
+		item.Label += " · with a lesson"
+	}
 	if e.Analysis != nil && e.Analysis.Title != "" {
 		item.Title, item.Text = e.Analysis.Title, e.Goal
 	}

@@ -3,12 +3,16 @@
 let shown = document.querySelector("main").innerHTML;
 let answered = new Date();
 
+// A tunnel that has broken may never answer.
+const ask = (url) => fetch(url, { signal: AbortSignal.timeout(20_000) });
+
+// refresh returns what keeps the page from being up to date, or "".
 async function refresh() {
   const main = document.querySelector("main");
-  if (!main.hasAttribute("data-live") && (await (await fetch("/version")).text()) === main.dataset.version) {
+  if (!main.hasAttribute("data-live") && (await (await ask("/version")).text()) === main.dataset.version) {
     return "";
   }
-  const response = await fetch(location.href);
+  const response = await ask(location.href);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.querySelector("main");
   // A page that is no longer found must go, because its content may have been erased.
