@@ -7,6 +7,9 @@
 // against mem0's add with inference on. It gives median times on the clock, which include waiting for the
 // disk, and mean processor times, which a busy machine distorts less. The two sizes take turns, so that a
 // change in the machine's speed affects both.
+//
+// It then times the viewer's pages of a store that has 100,000 conversations, which is all that -pages does.
+// The processor's time there leaves out a PostgreSQL server's.
 package main
 
 import (
@@ -15,6 +18,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -68,17 +72,28 @@ func (t timings) typical() (seconds [2]float64) {
 
 func main() {
 	log.SetFlags(0)
-	if err := run(context.Background()); err != nil {
+	onlyPages := flag.Bool("pages", false, "time only the viewer's pages")
+	flag.Parse()
+	if err := run(context.Background(), *onlyPages); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, onlyPages bool) error {
 	dir, err := os.MkdirTemp("", "agentrt-store-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if !onlyPages {
+		if err := compareWithPeer(ctx, dir); err != nil {
+			return err
+		}
+	}
+	return timePages(ctx, dir)
+}
+
+func compareWithPeer(ctx context.Context, dir string) error {
 	goals, lessons := testtext.Sentences(2, rounds, 12), testtext.Sentences(3, rounds, 40)
 	sizes := []*size{{texts: testtext.Sentences(1, 10_000, 40)}, {texts: testtext.Sentences(1, 100_000, 40)}}
 	for i, s := range sizes {
