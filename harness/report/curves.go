@@ -11,12 +11,31 @@ import (
 
 const successWithInterval = "Success (%), with 95% interval"
 
-// positionPoints puts each stretch of an online arm's curve at its middle.
+// positionPoints puts each stretch of an online arm's curve at its middle, counting tasks from 1.
 func positionPoints(r stats.Row) (points []point) {
 	for _, p := range r.Curve {
-		points = append(points, point{exact(float64(p.First+p.Last) / 2), percentSpan(&p.MSR, p.Lo, p.Hi)})
+		points = append(points, point{exact(float64(p.First+p.Last)/2 + 1), percentSpan(&p.MSR, p.Lo, p.Hi)})
 	}
 	return points
+}
+
+// separate moves each arm a little sideways, because intervals at the same position would hide each other.
+func (p *Plot) separate() {
+	gap := math.Inf(1)
+	for _, s := range p.series {
+		for i := 1; i < len(s.points); i++ {
+			gap = min(gap, s.points[i].x.at-s.points[i-1].x.at)
+		}
+	}
+	if math.IsInf(gap, 1) {
+		gap = 1
+	}
+	n := float64(len(p.series))
+	for i, s := range p.series {
+		for j := range s.points {
+			s.points[j].x = exact(s.points[j].x.at + (float64(i)-(n-1)/2)*gap*min(0.15, 0.6/n))
+		}
+	}
 }
 
 // sweepPlots returns a plot of success against each setting that the rows sweep, with a line for each arm

@@ -82,6 +82,11 @@ func (p Plot) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.TextStyle.Font, legend.Padding, legend.ThumbnailWidth, legend.YOffs = true, true, sans(8.5), 4, 10, -20
 	var rows []plot.Tick
+	if p.joined {
+		for _, s := range p.series {
+			s.addBars(g, s.paleLine())
+		}
+	}
 	for i, s := range p.series {
 		if p.y == "" {
 			y := float64(len(p.series) - 1 - i)
@@ -123,20 +128,33 @@ func (p Plot) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 	return err
 }
 
-// addTo draws a series' lines and error bars, and then its dots, which it returns.
+// paleLine is for the error bars of a curve, which are many and must not hide it.
+func (s series) paleLine() draw.LineStyle {
+	r, g, b, _ := s.glyph().Color.RGBA()
+	pale := func(c uint32) uint8 { return uint8(255 - (255-c>>8)*2/5) }
+	return draw.LineStyle{Color: color.RGBA{pale(r), pale(g), pale(b), 255}, Width: 0.8}
+}
+
+func (s series) addBars(g *plot.Plot, style draw.LineStyle) {
+	for _, p := range s.points {
+		g.Add(&plotter.Line{XYs: plotter.XYs{{X: p.x.lo, Y: p.y.at}, {X: p.x.hi, Y: p.y.at}}, LineStyle: style},
+			&plotter.Line{XYs: plotter.XYs{{X: p.x.at, Y: p.y.lo}, {X: p.x.at, Y: p.y.hi}}, LineStyle: style})
+	}
+}
+
+// addTo draws a series' curve or else its error bars, and then its dots, which it returns.
 func (s series) addTo(g *plot.Plot, joined bool) (*plotter.Scatter, error) {
 	style := s.glyph()
-	line := func(xys plotter.XYs) {
-		g.Add(&plotter.Line{XYs: xys, LineStyle: draw.LineStyle{Color: style.Color, Width: 1.2}})
-	}
+	line := draw.LineStyle{Color: style.Color, Width: 1.2}
 	var centres plotter.XYs
 	for _, p := range s.points {
 		centres = append(centres, plotter.XY{X: p.x.at, Y: p.y.at})
-		line(plotter.XYs{{X: p.x.lo, Y: p.y.at}, {X: p.x.hi, Y: p.y.at}})
-		line(plotter.XYs{{X: p.x.at, Y: p.y.lo}, {X: p.x.at, Y: p.y.hi}})
 	}
 	if joined {
-		line(slices.Clone(centres))
+		g.Add(&plotter.Line{XYs: slices.Clone(centres), LineStyle: line})
+		style.Radius = 2.5
+	} else {
+		s.addBars(g, line)
 	}
 	dots, err := plotter.NewScatter(centres)
 	if err != nil {

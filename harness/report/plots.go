@@ -73,6 +73,7 @@ func successAgainst(x *float64, r stats.Row) []point {
 func charts() []chart {
 	const success = "Success (%) ± standard error"
 	return []chart{
+		{"position", "Success as the memory learns", "Task number, in the order of play", successWithInterval, positionPoints},
 		{"difference", "Difference from the baseline", "Points of success, with 95% interval", "", func(r stats.Row) []point {
 			if r.Diff == nil {
 				return nil
@@ -92,7 +93,6 @@ func charts() []chart {
 			return successAgainst(r.AgentCost, r)
 		}},
 		{"turns", "Success against turns", "Turns per task", success, func(r stats.Row) []point { return successAgainst(r.Turns, r) }},
-		{"position", "Success against position", "Position in the order, from 0", successWithInterval, positionPoints},
 		{"pass-k", "Passing all of k trials", "k", "pass^k (%)", func(r stats.Row) (points []point) {
 			for k := 1; r.Trials > 1 && r.Graded+r.Errored == r.Planned && r.PassK[k] != nil; k++ {
 				points = append(points, point{exact(float64(k)), exact(100 * *r.PassK[k])})
@@ -132,6 +132,9 @@ func Plots(a stats.Analysis) (plots []Plot) {
 				if points := c.points(r); points != nil {
 					p.series = append(p.series, series{label, style, points})
 				}
+			}
+			if c.name == "position" {
+				p.separate()
 			}
 			if p.series != nil {
 				plots = append(plots, p)
