@@ -22,7 +22,10 @@ func outcomeOf(c store.Conversation) string {
 }
 
 func (t tenant) conversationEntry(c store.Conversation) entry {
-	facts := []string{c.Episode, minute(c.Began), cmp.Or(c.Arm, "imported")}
+	facts := []string{c.Episode, minute(c.Began), "imported"}
+	if c.Arm != "" {
+		facts[2] = "arm " + c.Arm
+	}
 	if c.Subject != "" {
 		facts = append(facts, "subject "+c.Subject)
 	}

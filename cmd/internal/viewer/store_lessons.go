@@ -17,8 +17,10 @@ func (t tenant) lessonEntry(l store.Lesson) entry {
 	l.Text = cmp.Or(l.Text, "A lesson whose text was erased")
 	e := lessonEntry(l.Lesson, t.lessonURL(l.ID))
 	e.Label, e.Outcome = e.Label+" · "+display.Count(l.Support, "source"), l.State
-	if l.Effect.Diff != nil {
-		e.Label += " · " + effect{l.Effect}.Interval()
+	if measured := (effect{l.Effect}); measured.Diff != nil && measured.Unclear() {
+		e.Label += " · effect unclear so far"
+	} else if measured.Diff != nil {
+		e.Label += " · effect " + measured.Interval()
 	}
 	return e
 }
@@ -79,7 +81,7 @@ func (t tenant) lesson(r *http.Request) (page, error) {
 	for _, c := range conversations {
 		e := t.conversationEntry(c)
 		if turn, cited := turns[c.Episode]; cited && turn >= 0 {
-			e.URL, e.Label = turnURL(e.URL, turn), "turn "+strconv.Itoa(turn)+" · "+e.Label
+			e.URL, e.Label = turnURL(e.URL, turn), "Cites turn "+strconv.Itoa(turn)+" · "+e.Label
 		}
 		evidence = append(evidence, e)
 	}

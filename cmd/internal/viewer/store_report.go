@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agentrt-go/agentrt/cmd/internal/storetext"
+	"github.com/agentrt-go/agentrt/internal/display"
 	"github.com/agentrt-go/agentrt/memory/store"
 )
 
@@ -16,6 +17,9 @@ type effect struct{ store.Effect }
 func (e effect) Interval() string { return storetext.Interval(e.Effect) }
 
 func (e effect) Detail() string { return storetext.Effect(e.Effect) }
+
+// Unclear reports whether the interval holds zero, in which case the difference alone would mislead.
+func (e effect) Unclear() bool { return e.Verdict != "better" && e.Verdict != "worse" }
 
 func (e effect) Sentence() string {
 	if e.Diff == nil {
@@ -95,6 +99,6 @@ func (t tenant) report(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	arms := []armRow{{store.ArmMemory, report.Arms[store.ArmMemory]}, {store.ArmNoMemory, report.Arms[store.ArmNoMemory]}}
-	content := map[string]any{"Report": report, "Reported": reported, "Judged": judged, "Arms": arms, "AdviceTokens": arms[0].AdviceTokens}
+	content := map[string]any{"Report": report, "Reported": reported, "Judged": judged, "Arms": arms, "AdviceTokens": display.Tokens(float64(arms[0].AdviceTokens))}
 	return t.page("store-report.html", "Does the memory help?", tabReport, content), nil
 }

@@ -181,7 +181,7 @@ func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 
 	r, err := d.Report(t.Context(), "acme")
 	d.check(err)
-	page := get(t, h, "/store/1?tenant=acme", "<polyline", "unclear</span> by", "better</span> by", "Queued</dt><dd>1 ", "Waiting</dt><dd>1 ")
+	page := get(t, h, "/store/1?tenant=acme", "<polyline", "unclear</span> after", "better</span> after", "Queued</dt><dd>1 ", "Waiting</dt><dd>1 ")
 	if want := "memory is better than no-memory: " + storetext.Effect(r.Effect); !strings.Contains(html.UnescapeString(page), want) {
 		t.Errorf("the page lacks %q", want)
 	}
