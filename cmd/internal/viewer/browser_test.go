@@ -182,6 +182,7 @@ func TestInChromium(t *testing.T) {
 		{"practice", readAPracticeTask, demo},
 		{"search", searchTheDemo, demo},
 		{"report", saveAReport, demo},
+		{"store", watchAStoreLearn, demo},
 		{"long text", readALongText, t.TempDir()},
 		{"budget", watchARunStop, filepath.Join(t.TempDir(), "trial-run")},
 	} {

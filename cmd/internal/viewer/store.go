@@ -171,19 +171,12 @@ type olderPages struct{ Newest, Older string }
 
 // newestFirst fetches the items that the request's "before" asks for.
 func newestFirst[T any](r *http.Request, fetch func(store.Page) ([]T, error), id func(T) string) (items []T, p olderPages, err error) {
-	before := func(id string) string {
-		query := r.URL.Query()
-		if query.Del("before"); id != "" {
-			query.Set("before", id)
-		}
-		return r.URL.EscapedPath() + "?" + query.Encode()
-	}
 	if r.FormValue("before") != "" {
-		p.Newest = before("")
+		p.Newest = withQuery(r, "before", "")
 	}
 	if items, err = fetch(store.Page{Before: r.FormValue("before"), Limit: pageSize + 1}); len(items) > pageSize {
 		items = items[:pageSize]
-		p.Older = before(id(items[pageSize-1]))
+		p.Older = withQuery(r, "before", id(items[pageSize-1]))
 	}
 	return items, p, err
 }

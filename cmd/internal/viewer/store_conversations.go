@@ -58,14 +58,29 @@ func (t tenant) conversations(r *http.Request) (page, error) {
 	if !offered(armOptions, filter.Arm) || !offered(outcomeOptions, filter.Outcome) {
 		return page{}, notFound("there is no filter for the arm %q and the outcome %q", filter.Arm, filter.Outcome)
 	}
+	// In a busy store new rows push the others down as one aims at them, so a list can start from a fixed one.
+	from := r.FormValue("from")
 	conversations, pages, err := newestFirst(r, func(p store.Page) ([]store.Conversation, error) {
-		return t.store.Conversations(r.Context(), t.Name, filter, p)
+		if p.Before != "" || from == "" {
+			return t.store.Conversations(r.Context(), t.Name, filter, p)
+		}
+		first, _, err := t.store.Episode(r.Context(), t.Name, from)
+		if err != nil {
+			return nil, err
+		}
+		rest, err := t.store.Conversations(r.Context(), t.Name, filter, store.Page{Before: first.ID, Limit: p.Limit - 1})
+		return append([]store.Conversation{first}, rest...), err
 	}, func(c store.Conversation) string { return c.ID })
 	var list []entry
 	for _, c := range conversations {
 		list = append(list, t.conversationEntry(c))
 	}
 	content := map[string]any{"Entries": list, "Pages": pages, "Filter": filter, "Filtered": filter != store.Filter{}, "Arms": armOptions, "Outcomes": outcomeOptions}
+	if from != "" && pages.Newest == "" {
+		content["Resume"] = withQuery(r, "from", "")
+	} else if len(conversations) > 0 && pages.Newest == "" {
+		content["Pause"] = withQuery(r, "from", conversations[0].ID)
+	}
 	return t.page("store-conversations.html", "Conversations", tabConversations, content), err
 }
 

@@ -210,6 +210,13 @@ func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 		t.Errorf("%d of %d conversations are listed, and %d counts are links", n, d.played, len(counts))
 	}
 
+	paused := linkTo(t, get(t, h, "/store/1/conversations?tenant=acme"), "Pause")
+	d.talk("acme", "cy", "Refund the lamp.", "A refund takes a week.")
+	if n := listed(paused); n != d.played-1 {
+		t.Errorf("a paused list has %d conversations, want %d", n, d.played-1)
+	}
+	get(t, h, linkTo(t, get(t, h, paused, "Refund the iron."), "Resume"), "Refund the lamp.", "Refund the iron.")
+
 	seed := &memory.Memory{}
 	for i := range pageSize {
 		seed.Lessons = append(seed.Lessons, memory.Lesson{Text: fmt.Sprint("Shelf ", i, " holds the returns.")})

@@ -211,6 +211,15 @@ func address(path string, query ...string) string {
 	return strings.TrimSuffix(path+"?"+values.Encode(), "?")
 }
 
+// withQuery returns the request's address with one value changed, or left out if it is empty.
+func withQuery(r *http.Request, name, value string) string {
+	query := r.URL.Query()
+	if query.Del(name); value != "" {
+		query.Set(name, value)
+	}
+	return r.URL.EscapedPath() + "?" + query.Encode()
+}
+
 // A pager says which part of a long list a page shows.
 type pager struct {
 	First, Last, Total int
@@ -222,11 +231,7 @@ func paginate[T any](items []T, r *http.Request) ([]T, pager) {
 	n, _ := strconv.Atoi(r.FormValue("page"))
 	n = max(1, min(n, (len(items)+pageSize-1)/pageSize))
 	p := pager{First: (n-1)*pageSize + 1, Last: min(n*pageSize, len(items)), Total: len(items)}
-	at := func(n int) string {
-		query := r.URL.Query()
-		query.Set("page", strconv.Itoa(n))
-		return r.URL.EscapedPath() + "?" + query.Encode()
-	}
+	at := func(n int) string { return withQuery(r, "page", strconv.Itoa(n)) }
 	if n > 1 {
 		p.Previous = at(n - 1)
 	}
