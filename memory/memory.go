@@ -138,15 +138,25 @@ func (m *Memory) Episode(id string) (Episode, bool) {
 // Only returns a view of m that has just the lessons with these ids, in m's order. Its folder, and
 // so whatever an agent can descend to, is still m's, until [Memory.Isolate] is called.
 func (m *Memory) Only(ids []string) *Memory {
+	view := *m
+	view.derived, view.Lessons = &sync.Map{}, slices.Grow([]Lesson(nil), min(len(ids), len(m.Lessons)))
+	if view.all == nil {
+		view.all = m.Lessons
+	}
+	// An audit makes a view for every episode, and lists the ids in order.
+	for _, l := range m.Lessons {
+		if n := len(view.Lessons); n < len(ids) && ids[n] == l.ID {
+			view.Lessons = append(view.Lessons, l)
+		}
+	}
+	if len(view.Lessons) == len(ids) {
+		return &view
+	}
 	keep := make(map[string]bool, len(ids))
 	for _, id := range ids {
 		keep[id] = true
 	}
-	view := *m
-	view.derived, view.Lessons = &sync.Map{}, nil
-	if view.all == nil {
-		view.all = m.Lessons
-	}
+	view.Lessons = view.Lessons[:0]
 	for _, l := range m.Lessons {
 		if keep[l.ID] {
 			view.Lessons = append(view.Lessons, l)

@@ -13,11 +13,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
+	"text/template/parse"
 
 	"github.com/agentrt-go/agentrt/internal/input"
 )
@@ -71,13 +72,16 @@ func Load(dir string) (Set, error) {
 }
 
 // Names lists the built-in prompts, sorted.
-func Names() []string {
+func Names() []string { return slices.Clone(builtinNames()) }
+
+// builtinNames is computed once, because every journaled call asks for digests.
+var builtinNames = sync.OnceValue(func() []string {
 	names, _ := fs.Glob(builtin, "*/*"+extension) // the pattern is valid
 	for i, name := range names {
 		names[i] = strings.TrimSuffix(name, extension)
 	}
 	return names
-}
+})
 
 // Source returns a prompt's template.
 func (s Set) Source(name string) (string, error) {
@@ -109,12 +113,11 @@ func (s Set) render(name string, data any, depth int) (string, error) {
 	return strings.TrimSpace(out.String()), nil
 }
 
+// builtinTrees holds the parsed form of each built-in prompt that has been rendered, by name. It never changes.
+var builtinTrees sync.Map
+
 func (s Set) parse(name string, depth int) (*template.Template, error) {
-	text, err := s.Source(name)
-	if err != nil {
-		return nil, err
-	}
-	return template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
+	t := template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
 		"add":     func(a, b int) int { return a + b },
 		"join":    strings.Join,
 		"include": func(name string, data any) (string, error) { return s.render(name, data, depth+1) },
@@ -122,15 +125,27 @@ func (s Set) parse(name string, depth int) (*template.Template, error) {
 			text, err := json.Marshal(v)
 			return string(text), err
 		},
-	}).Parse(text)
+	})
+	_, overridden := s[name]
+	if tree, ok := builtinTrees.Load(name); ok && !overridden {
+		return t.AddParseTree(name, tree.(*parse.Tree))
+	}
+	text, err := s.Source(name)
+	if err == nil {
+		t, err = t.Parse(text)
+	}
+	if err == nil && !overridden && len(t.Templates()) == 1 { // one that defines others has several trees
+		builtinTrees.Store(name, t.Tree)
+	}
+	return t, err
 }
 
 // Digest identifies the text of the prompts in one folder, or is "" if there is no such folder.
 // Runs store it, so that a changed prompt cannot be mixed into them.
 func (s Set) Digest(folder string) string {
 	h, found := sha256.New(), false
-	for _, name := range Names() {
-		if path.Dir(name) == folder {
+	for _, name := range builtinNames() {
+		if dir, _, _ := strings.Cut(name, "/"); dir == folder {
 			text, _ := s.Source(name) // the name is built in
 			fmt.Fprintf(h, "%s %d\n%s", name, len(text), text)
 			found = true

@@ -211,17 +211,21 @@ func (t *trial) play(ctx context.Context, pairs []pair) error {
 	inFirst := make([][]bool, len(pairs))
 	for i, p := range pairs {
 		random := t.random(p.round, p.number)
-		for range t.lessons {
-			inFirst[i] = append(inFirst[i], random.IntN(2) == 0)
+		inFirst[i] = make([]bool, len(t.lessons))
+		for j := range t.lessons {
+			inFirst[i][j] = random.IntN(2) == 0
 		}
 	}
 	marks, refused := make([]giveup.Mark, 2*len(pairs)), make([]error, 2*len(pairs))
 	passed, err := memory.Wave(2*len(pairs), func(i int) (bool, error) {
 		p, second := pairs[i/2], i%2 == 1
-		var shown []string
-		for j, l := range t.Memory.Lessons {
+		var shown []string // it stays nil if it is empty, as it is in stored marks
+		for j := range t.Memory.Lessons {
 			if inFirst[i/2][j] != (second && t.lessons[j].state == suspect) {
-				shown = append(shown, l.ID)
+				if shown == nil {
+					shown = make([]string, 0, len(t.lessons)-j)
+				}
+				shown = append(shown, t.Memory.Lessons[j].ID)
 			}
 		}
 		key, attempt := fmt.Sprintf("audit/%d-%04d-%c", p.round+1, p.number, "ab"[i%2]), t.attempt(t.lab.Tasks[p.task], shown)

@@ -15,6 +15,7 @@ import (
 	"github.com/agentrt-go/agentrt/cmd/internal/audit/simulation"
 	"github.com/agentrt-go/agentrt/envs"
 	"github.com/agentrt-go/agentrt/internal/input"
+	"github.com/agentrt-go/agentrt/internal/test/testenv"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -33,8 +34,9 @@ func measure(t *testing.T, w simulation.World, episodes int) audit.Report {
 }
 
 func TestItFindsHarmWithATenthOfLeaveOneOut(t *testing.T) {
+	t.Parallel()
 	const episodes = 1800
-	ours := must(simulation.Run(simulation.Audit, 60, 3, 0, episodes))(t)
+	ours := must(simulation.Run(simulation.Audit, testenv.Soak(20, 60), 3, 0, episodes))(t)
 	theirs := must(simulation.Run(simulation.LeaveOneOut, 60, 3, 0, 10*episodes))(t)
 	if ours.Power() < 0.8 || ours.FalseShare() > 0.1 || theirs.Power() >= 0.8 {
 		t.Errorf("the audit: %+v; leaving one out, with ten times the episodes: %+v", ours, theirs)
@@ -45,9 +47,11 @@ func TestItFindsHarmWithATenthOfLeaveOneOut(t *testing.T) {
 }
 
 func TestHarmlessLessonsAreRarelyAccused(t *testing.T) {
+	t.Parallel()
 	for _, helpful := range []int{0, 10} {
-		// 5% of 600 audits is 30, with a standard deviation of 5.
-		if s := must(simulation.Run(simulation.Audit, 600, 0, helpful, 120))(t); s.False > 45 {
+		audits := testenv.Soak(200, 600)
+		expected := audit.DefaultFDR * float64(audits)
+		if s := must(simulation.Run(simulation.Audit, audits, 0, helpful, 120))(t); float64(s.False) > expected+2.75*math.Sqrt(expected) {
 			t.Errorf("with %d helpful lessons: %+v", helpful, s)
 		}
 	}
@@ -55,6 +59,7 @@ func TestHarmlessLessonsAreRarelyAccused(t *testing.T) {
 
 // Most tasks never pass, so later rounds favour the rest, and only the weights keep the mean right.
 func TestIntervalsCoverTheMeanOverAllTasks(t *testing.T) {
+	t.Parallel()
 	covered, total, sum := 0, 0, 0.0
 	const worlds, lesson = 40, "insight-0007"
 	for seed := range int64(worlds) {
@@ -75,6 +80,7 @@ func TestIntervalsCoverTheMeanOverAllTasks(t *testing.T) {
 }
 
 func TestLaterEpisodesGoToSuspects(t *testing.T) {
+	t.Parallel()
 	w := simulation.New(1, 0, 0)
 	w.Shifts["insight-0001"], w.Shifts["insight-0002"] = slices.Repeat([]float64{-0.11}, 60), slices.Repeat([]float64{0.11}, 60)
 	r := measure(t, w, 2400)
@@ -93,6 +99,7 @@ func TestLaterEpisodesGoToSuspects(t *testing.T) {
 }
 
 func TestTheStatedReachHolds(t *testing.T) {
+	t.Parallel()
 	d, found := audit.Design{Episodes: 400, FDR: audit.DefaultFDR}, 0
 	for seed := range int64(100) {
 		w, effect := simulation.New(seed, 0, 0), d.Detectable(65)
@@ -107,6 +114,7 @@ func TestTheStatedReachHolds(t *testing.T) {
 }
 
 func TestFaultsAreNeverOutcomes(t *testing.T) {
+	t.Parallel()
 	w := simulation.New(1, 0, 0)
 	run := func(fail func(key string) error) (audit.Report, error) {
 		lab := w.Lab()
@@ -152,6 +160,7 @@ func explain(t *testing.T, seed int64, good, bad float64, broken func(has func(n
 }
 
 func TestExplain(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		broken func(has func(int) bool) bool
 		want   string
@@ -171,6 +180,7 @@ func TestExplain(t *testing.T) {
 }
 
 func TestExplainUnderNoise(t *testing.T) {
+	t.Parallel()
 	var right, wrong, invented, episodes int
 	for seed := range int64(200) {
 		e := explain(t, seed, 0.85, 0.15, func(has func(int) bool) bool { return has(int(seed % 65)) })
