@@ -3,6 +3,9 @@
 export AGENTRT_CI_CACHE=${AGENTRT_CI_CACHE:-$HOME/.cache/agentrt-ci}
 mkdir -p "$AGENTRT_CI_CACHE/bin"
 export PATH=$AGENTRT_CI_CACHE/bin:$PATH
+# Packages are installed uncompiled, since little of each is imported. With this set, as it is in many images,
+# every start of Python would compile that part again.
+unset PYTHONDONTWRITEBYTECODE
 
 apt_install() {
   dpkg -s "$@" >/dev/null 2>&1 && return
