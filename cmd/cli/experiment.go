@@ -147,6 +147,8 @@ func (s *setup) withoutSandbox(image string) error {
 
 func (s *setup) close() { s.banks.Remove() }
 
+const maxComparisons = 1000
+
 // readLayers returns the preset, the config and the flags, where given.
 func readLayers(c *cli.Context) ([]layer, error) {
 	flags, err := flagSettings(c)
@@ -157,6 +159,8 @@ func readLayers(c *cli.Context) ([]layer, error) {
 	if path := c.String("config"); path != "" {
 		if err := input.ReadSettings(path, &config); err != nil {
 			return nil, err
+		} else if n := len(config.Comparisons); n > maxComparisons {
+			return nil, input.Errorf("%s has %d comparisons, and the limit is %d: split it into several runs", path, n, maxComparisons)
 		}
 	}
 	layers := []layer{{settings: config}, {settings: flags}}

@@ -169,7 +169,8 @@ func isAt(base string, self *net.TCPAddr) bool {
 	return ip != nil && (ip.Equal(self.IP) || ip.IsLoopback() && (self.IP == nil || self.IP.IsUnspecified()))
 }
 
-var lineNumber = regexp.MustCompile(`\bline \d{1,7}\b`)
+// placeOrLimit matches what may be shown of an error about a file of secrets.
+var placeOrLimit = regexp.MustCompile(`\bline \d{1,7}\b|more than the limit of \d+ lines, commas and brackets`)
 
 // readTokens returns the tenant of each token. Its errors quote nothing of the file but a tenant's name.
 func readTokens(path string) (map[string]string, error) {
@@ -182,11 +183,10 @@ func readTokens(path string) (map[string]string, error) {
 	}
 	var byTenant map[string][]string
 	if err := input.YAMLSettings(text, &byTenant); err != nil {
-		place := "it"
-		if line := lineNumber.FindString(err.Error()); line != "" {
-			place = line
+		if place := placeOrLimit.FindString(err.Error()); place != "" {
+			path += " (" + place + ")"
 		}
-		return nil, input.Errorf("%s must have one line for each tenant, of the form TENANT: [TOKEN, ...], and no second ---; check %s", path, place)
+		return nil, input.Errorf("%s must have one line for each tenant, of the form TENANT: [TOKEN, ...], and no second ---", path)
 	}
 	tokens := map[string]string{}
 	for tenant, list := range byTenant {

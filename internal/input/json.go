@@ -16,7 +16,7 @@ const (
 )
 
 // CheckJSON refuses a document that would take far more memory to decode than its size suggests. It allocates
-// next to nothing and stops at the first excess. It does not check the syntax.
+// next to nothing and stops at the first excess. What it accepts may still be invalid.
 func CheckJSON(data []byte) error {
 	if len(data) < 2*maxEntries { // too short to pass a limit that the decoder does not have itself
 		return nil
@@ -116,8 +116,10 @@ func (c *jsonCounter) countEmpty() {
 }
 
 func (c *jsonCounter) nextEntry() error {
-	if len(c.open) == 0 {
-		return nil
+	if len(c.open) == 0 && c.streamed {
+		return nil // the decoder may stop before it
+	} else if len(c.open) == 0 {
+		return Errorf("it is not valid JSON: it has a comma outside any list or object")
 	}
 	c.token = 0
 	inner := &c.open[len(c.open)-1]

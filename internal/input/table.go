@@ -12,11 +12,12 @@ import (
 
 const (
 	// MaxTitles is how many lines of a table are searched for its header.
-	MaxTitles    = 50
-	maxHeader    = 64 << 10
-	maxRow       = 16 << 20
-	maxCells     = 1 << 20 // of one row, each of which costs the CSV reader about a hundred bytes
-	maxBlankRows = 1 << 21 // twice what a spreadsheet can hold
+	MaxTitles = 50
+	maxHeader = 64 << 10
+	maxRow    = 16 << 20
+	maxCells  = 1 << 20 // of one row, each of which costs the CSV reader about a hundred bytes
+	// maxBlank bounds the cells of all empty rows, each of which counts for ten at least. A spreadsheet can save a million such rows.
+	maxBlank = 20 << 20
 )
 
 // ErrNoHeader says that none of a table's first lines is its header.
@@ -30,7 +31,7 @@ type Table struct {
 
 	rows         *csv.Reader
 	limit        rowLimit
-	above, blank int // lines up to the header's end, and empty rows so far
+	above, blank int // lines up to the header's end, and cells of empty rows so far
 }
 
 // NewTable reads text up to the first line whose cells, with one of the separators, satisfy isHeader.
@@ -81,8 +82,7 @@ func (t *Table) Read() (cells []string, line int, err error) {
 		if err != nil || !Blank(cells) {
 			return cells, line, err
 		}
-		// A wide row counts for several, so that the time spent on empty rows is bounded too.
-		if t.blank += 1 + len(cells)/32; t.blank > maxBlankRows {
+		if t.blank += max(len(cells), 10); t.blank > maxBlank {
 			return nil, line, Errorf("there are millions of empty rows or cells by this line: delete them")
 		}
 	}

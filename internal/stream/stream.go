@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agentrt-go/agentrt/internal/input"
 )
 
 // The limits on a provider's answer. The longest real replies are under 2 MiB and 10 levels deep.
@@ -174,8 +176,12 @@ func (a *Assembler) send(p Piece) {
 	}
 }
 
-// Parse returns the JSON value in data, or none if it is not valid or is nested beyond maxDepth.
+// Parse returns the JSON value in data, or none if it is not valid, is nested beyond maxDepth, or has
+// more values than [input.CheckJSON] allows.
 func Parse(data string) gjson.Result {
+	if input.CheckJSON([]byte(data)) != nil {
+		return gjson.Result{}
+	}
 	for i, depth, quoted := 0, 0, false; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':

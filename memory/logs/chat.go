@@ -22,7 +22,9 @@ func isMessage(v gjson.Result) bool {
 
 // readMessages is [wire.Messages] for logs, which hold more than a request can.
 func readMessages(values []gjson.Result) (messages []agent.Message, err error) {
+	calls := 0
 	for i, v := range values {
+		before := len(messages)
 		switch role := v.Get("role"); {
 		case role.Str == "exit": // mini-swe-agent's last, which stands for the result of the call that submits
 			result := note(cmp.Or(v.Get("content").String(), v.Get("extra.exit_status").Str))
@@ -42,6 +44,12 @@ func readMessages(values []gjson.Result) (messages []agent.Message, err error) {
 		}
 		if err != nil {
 			return nil, fmt.Errorf("message %d %w", i+1, err)
+		}
+		for _, m := range messages[before:] {
+			calls += len(m.Calls)
+		}
+		if len(messages)+calls > mostMessages {
+			return nil, errTooLong
 		}
 	}
 	return messages, nil

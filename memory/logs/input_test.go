@@ -114,6 +114,15 @@ func TestAFileOfUselessLinesIsGivenUp(t *testing.T) {
 	wantNamed(t, found.Problems[mostUseless:], fmt.Sprint("it is read no further than line ", mostUseless))
 }
 
+func TestAConversationOfTooManyCallsIsRefused(t *testing.T) {
+	t.Parallel()
+	found := read(t, map[string]string{"a.json": `[{"role":"assistant","tool_calls":[` + strings.Repeat("0,", mostMessages) + "0]}]"})
+	wantNamed(t, found.Problems, errTooLong.Error())
+	if err := (Labels{}).readJSON(strings.Repeat("{}\n", mostUseless)); err == nil {
+		t.Error("a labels file of empty objects was read to its end")
+	}
+}
+
 // A sample of an Inspect archive is a record or a problem, and so is a damaged archive.
 func FuzzInspectArchive(f *testing.F) {
 	f.Add(`{"id": 1, "messages": `+talk+`, "scores": {"a": {"value": "C"}}, "attachments": {"k": "v"}}`, uint16(0), byte(0))

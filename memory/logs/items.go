@@ -98,7 +98,7 @@ func (d decoder) next(into any) error {
 type shape struct{ lines, empty bool }
 
 func (s *shape) UnmarshalJSON(data []byte) error {
-	s.lines, s.empty = bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0, len(data) <= len("false")
+	s.lines, s.empty = bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0, len(data) <= len(`{"a":null}`)
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (s source) each(visit func(item) bool) error {
 			if err = d.next(&first); !first.empty {
 				empty = 0
 			} else if empty++; empty == mostUseless {
-				return fmt.Errorf("%w; it is a list with %d items in a row that hold next to nothing", errNoLog, empty)
+				return passedOver(fmt.Sprintf("it is a list with %d items in a row that hold next to nothing", empty))
 			}
 		}
 		if err == nil {

@@ -63,7 +63,14 @@ func (l Labels) add(id, outcome string) error {
 
 func (l Labels) readJSON(text string) error {
 	var failure error
+	empty := 0
 	err := source{strings.NewReader(text), ""}.each(func(it item) bool {
+		if len(it.Raw) <= len("{ }") {
+			empty++
+		}
+		if empty == mostUseless {
+			it.err = fmt.Errorf("%d objects up to here are empty", empty)
+		}
 		if failure = cmp.Or(it.err, l.addJSON(it)); failure != nil && it.unit != "" {
 			failure = fmt.Errorf("%s %d: %w", it.unit, it.number, failure)
 		}

@@ -272,8 +272,10 @@ const mostUnknown = 100
 // mostUseless is how many items in a row may be unreadable before the rest of their file is given up.
 const mostUseless = 50_000
 
-// mostMessages bounds a file that is one conversation.
-const mostMessages = 200_000
+// mostMessages bounds the messages and calls of one conversation.
+const mostMessages = 100_000
+
+var errTooLong = fmt.Errorf("it is one conversation of more than the limit of %d messages and calls; write one conversation to a line", mostMessages)
 
 func isTranscript(first item) bool {
 	return first.Get("kind").Str == "start" && first.Get("start").IsObject()
@@ -302,8 +304,8 @@ func (f *Found) read(s source) error {
 		} else if r.session != nil && it.Get("type").Exists() {
 			useless = 0 // the program's own bookkeeping
 		} else if !r.known && isMessage(it.Result) {
-			if r.messages = append(r.messages, it); len(r.messages) < mostMessages {
-				useless = 0
+			if r.messages, useless = append(r.messages, it), 0; len(r.messages) > mostMessages {
+				gaveUp = errTooLong
 			}
 		} else if unreadable++; unreadable <= mostUnknown {
 			r.unknown = append(r.unknown, item{path: it.path, unit: it.unit, number: it.number, err: cmp.Or[error](it.err, errNoLog)})
@@ -316,8 +318,8 @@ func (f *Found) read(s source) error {
 	switch {
 	case ours:
 		return f.run(s.path)
-	case !r.known && gaveUp != nil && len(r.messages) >= mostMessages:
-		return fmt.Errorf("it is one conversation of more than the limit of %d messages; write one conversation to a line", mostMessages)
+	case !r.known && len(r.messages) > mostMessages:
+		return errTooLong
 	case !r.known && gaveUp != nil:
 		return fmt.Errorf("%w; %w", errNoLog, gaveUp)
 	case !r.known && err != nil:

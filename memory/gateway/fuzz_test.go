@@ -1,0 +1,44 @@
+package gateway
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// The gateway sees the same members in a body as a provider's decoder would, each at its place.
+func FuzzSpan(f *testing.F) {
+	f.Add(` {"a\u0062" : [1, "]\\", {"c": null}], "messages":"\"", "ab": -1e3 } `)
+	f.Fuzz(func(t *testing.T, body string) {
+		got := map[string]string{}
+		for key, value := range spanOf(body).children() {
+			if got[key] = value.raw; !strings.HasPrefix(body[value.at:], value.raw) {
+				t.Fatalf("%q is not at %d", value.raw, value.at)
+			}
+		}
+		var want map[string]json.RawMessage
+		if json.Unmarshal([]byte(body), &want) != nil || !utf8.ValidString(body) || strings.Contains(strings.ToLower(body), `\ud`) {
+			return // decoders differ on half a surrogate pair
+		}
+		for key, value := range want {
+			if got[key] != string(value) || len(got) != len(want) {
+				t.Fatalf("got %q, want %q", got, want)
+			}
+		}
+	})
+}
+
+// What a person typed survives whatever a coding agent puts in its tags.
+func FuzzTyped(f *testing.F) {
+	f.Add("Fix the <b>test</b>.", "<skill>a</skill> <command-name>")
+	f.Fuzz(func(t *testing.T, person, added string) {
+		claudeSession(added)
+		if alone, _ := typed(person); alone != strings.TrimSpace(person) || strings.Contains(person+added, "system-reminder>") {
+			return
+		}
+		if got, _ := typed("<system-reminder>" + added + "</system-reminder>\n" + person); got != strings.TrimSpace(person) {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
