@@ -29,6 +29,8 @@ func TestReadSettings(t *testing.T) {
 		"arms: []\n...\nlimit: 3":                               "line",
 		"{\"arms\": []}\n{\"limit\": 3}":                        "line",
 		"# c\rlimit: 3\r":                                       "",
+		`limit: "03"`:                                           "",
+		"```yaml\nlimit: 3\n```":                                "code fence",
 		"limit: 003":                                            "",
 		"limit: 3.0":                                            "",
 		"limit:3":                                               "line 1: a key needs a colon and a space",

@@ -115,3 +115,14 @@ func TestEndlessTablesAreRefusedEarly(t *testing.T) {
 		}
 	}
 }
+
+// Valid JSON is never changed, and Python's numbers beside it become null wherever the reads end.
+func FuzzFiniteJSON(f *testing.F) {
+	f.Add(`{"NaN": ["\\", "\" -Infinity", -1]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := io.ReadAll(FiniteJSON(iotest.OneByteReader(strings.NewReader("\"torn\n[NaN," + text + ",-Infinity,Infinity]"))))
+		if err != nil || json.Valid([]byte(text)) && string(got) != "\"torn\n[null,"+text+",null,null]" {
+			t.Errorf("%s, %v", got, err)
+		}
+	})
+}

@@ -52,7 +52,9 @@ var (
 // yamlHint names a slip that YAML's own messages do not. It quotes nothing, because the text may hold secrets.
 func yamlHint(text string) string {
 	line := func(at []int) int { return 1 + strings.Count(text[:at[0]], "\n") }
-	if at := unspaced.FindStringIndex(text); at != nil {
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return "; delete the lines of the Markdown code fence"
+	} else if at := unspaced.FindStringIndex(text); at != nil {
 		return fmt.Sprintf("; line %d may need a colon and a plain space after its key, as in `key: value`", line(at))
 	} else if at := tabIndent.FindStringIndex(text); at != nil && !json.Valid([]byte(text)) {
 		return fmt.Sprintf("; YAML is indented with spaces, never tabs as on line %d", line(at))
@@ -238,6 +240,7 @@ func errUnspaced(node *yaml.Node) error {
 }
 
 var (
+	plainNumber  = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
 	leadingZeros = regexp.MustCompile(`^([-+]?)0[0_]*(\d[\d_]*)$`)
 	switches     = map[string]bool{"yes": true, "on": true, "true": true, "no": false, "off": false, "false": false}
 )
@@ -248,6 +251,9 @@ func scalar(node *yaml.Node, t reflect.Type) (value any, _ error) {
 		kind = reflect.Interface // it decides for itself what it takes
 	}
 	on, isSwitch := switches[strings.ToLower(node.Value)]
+	if (kind == reflect.Float64 || kind >= reflect.Int && kind <= reflect.Uint64) && plainNumber.MatchString(node.Value) {
+		node = &yaml.Node{Kind: yaml.ScalarNode, Value: node.Value, Line: node.Line} // it may be in quotes
+	}
 	switch tag := node.ShortTag(); {
 	case tag == "!!null":
 		return nil, nil

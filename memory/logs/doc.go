@@ -5,7 +5,8 @@
 //
 // Formats are told apart by content. A folder is searched for .json, .jsonl, .ndjson and .eval files. Every file
 // that is passed over is counted, and --json lists it under "skipped". Text must be UTF-8, or UTF-16 with a
-// byte-order mark.
+// byte-order mark. Links are followed, except those that a Harbor trial's container made, and a file is read once
+// however many paths lead to it.
 //
 //   - Claude Code and Codex sessions. One conversation is: a task, as described below. They state no outcome.
 //   - Messages in the form of Chat Completions, Responses or Anthropic's Messages, and mini-swe-agent's

@@ -81,6 +81,23 @@ func TestEveryLineEndGivesTheSameRecords(t *testing.T) {
 	}
 }
 
+func TestPythonsNaNIsNoOutcomeAndSpoilsNothing(t *testing.T) {
+	t.Parallel()
+	found := read(t, map[string]string{"a.json": `[{"messages": ` + talk + `, "reward": NaN}, {"messages": ` + talk + `, "reward": 1, "stderr": -Infinity}]`})
+	if len(found.Records) != 2 || found.Records[0].Graded || !found.Records[1].Success {
+		t.Error(found.Records, found.Problems)
+	}
+}
+
+func TestLangfusesTypeMayBeInCapitals(t *testing.T) {
+	t.Parallel()
+	log, _ := os.ReadFile("testdata/langfuse-otlp.jsonl")
+	found := read(t, map[string]string{"a.jsonl": string(log), "b.jsonl": strings.ReplaceAll(string(log), `"generation"`, `"GENERATION"`)})
+	if len(found.Records) != 2 || len(found.Records[0].Turns) != len(found.Records[1].Turns) {
+		t.Error(found.Records, found.Problems)
+	}
+}
+
 // endless repeats its text, and counts what has been read.
 type endless struct {
 	text string

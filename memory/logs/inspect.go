@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agentrt-go/agentrt/envs"
+	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
 
@@ -43,7 +44,7 @@ func (f *Found) inspectArchive(s source) error {
 			return gjson.Result{}, err
 		}
 		defer r.Close()
-		data, err := io.ReadAll(r)
+		data, err := io.ReadAll(input.LimitJSON(input.FiniteJSON(r)))
 		if err != nil {
 			return gjson.Result{}, err
 		}

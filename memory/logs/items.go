@@ -72,7 +72,9 @@ type file interface {
 	io.Seeker
 }
 
-func (s source) text() io.Reader { return input.Text(io.NewSectionReader(s, 0, 1<<62)) }
+func (s source) text() io.Reader {
+	return input.FiniteJSON(input.Text(io.NewSectionReader(s, 0, 1<<62)))
+}
 
 // A decoder refuses a value of more than maxItem bytes.
 type decoder struct {

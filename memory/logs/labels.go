@@ -114,7 +114,7 @@ func (l Labels) readCSV(text string) error {
 		return column(cells, idColumns) >= 0 && column(cells, outcomeColumns) >= 0
 	})
 	if errors.Is(err, input.ErrNoHeader) {
-		return fmt.Errorf("it needs a header with the columns id and success, among its first %d lines", input.MaxTitles)
+		return fmt.Errorf("it needs a header with the columns id and success, among its first %d lines, or JSON with nothing above it", input.MaxTitles)
 	} else if err != nil {
 		return err
 	}

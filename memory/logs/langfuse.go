@@ -59,7 +59,7 @@ func (r *reading) observation(it item, row gjson.Result, t *trace) error {
 		t.outcome = outcome{Result: first(row, "stringValue", "string_value", "value"), key: name, byModel: row.Get("source").Str == "EVAL"}
 	}
 	t.subject = cmp.Or(t.subject, strings.Clone(first(row, "userId", "user_id").String()))
-	if row.Get("type").Str != "GENERATION" {
+	if !strings.EqualFold(row.Get("type").Str, "generation") {
 		return nil
 	}
 	record, err := conversation(row.Get("input"), row.Get("output"))

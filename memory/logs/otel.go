@@ -104,7 +104,7 @@ func (r *reading) span(it item, span gjson.Result, resource attributes) error {
 		}
 	case a["gen_ai.prompt.0.role"].Exists():
 		record, err = conversation(a.indexed("gen_ai.prompt"), a.indexed("gen_ai.completion"))
-	case a["langfuse.observation.type"].Str == "generation":
+	case strings.EqualFold(a["langfuse.observation.type"].Str, "generation"):
 		record, err = conversation(a["langfuse.observation.input"], a["langfuse.observation.output"])
 	case operation != "chat" && operation != "generate_content" && operation != "text_completion":
 		return nil
