@@ -12,6 +12,8 @@ func FiniteJSON(r io.Reader) io.Reader { return transform.NewReader(r, &finite{}
 
 var nonFinite = [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infinity")}
 
+var matters = [256]bool{'"': true, '\\': true, '\n': true, '\r': true, 'N': true, 'I': true, '-': true}
+
 type finite struct{ inString, escaped bool }
 
 func (f *finite) Reset() { *f = finite{} }
@@ -19,8 +21,21 @@ func (f *finite) Reset() { *f = finite{} }
 func (f *finite) Transform(dst, src []byte, atEOF bool) (written, read int, _ error) {
 next:
 	for read < len(src) {
-		if len(dst)-written < len("null") {
+		room := len(dst) - written - len("null")
+		if room < 0 {
 			return written, read, transform.ErrShortDst
+		}
+		plain := 0
+		for _, c := range src[read:min(len(src), read+room)] {
+			if matters[c] {
+				break
+			}
+			plain++
+		}
+		if plain > 0 {
+			copy(dst[written:], src[read:read+plain])
+			written, read, f.escaped = written+plain, read+plain, false
+			continue
 		}
 		switch c := src[read]; {
 		case c == '\n' || c == '\r': // a line that was cut short must not affect the next

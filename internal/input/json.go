@@ -12,7 +12,8 @@ const (
 	maxEntries = 1 << 20 // of one list or object
 	maxEmpty   = 1 << 20 // list items in one document that are {}, [], "" or null
 	maxDepth   = 10000   // as in encoding/json
-	maxToken   = 64 << 20
+	maxString  = 64 << 20
+	maxGap     = 1 << 20
 )
 
 // CheckJSON refuses a document that would take far more memory to decode than its size suggests. It allocates
@@ -32,8 +33,8 @@ func DecodeJSON(data []byte, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-// LimitJSON returns a reader that fails once a value in r would fail [CheckJSON], or has a single string or
-// gap of more than 64 MiB. A list at the top is taken to be decoded an item at a time, so each of its items
+// LimitJSON returns a reader that fails once a value in r would fail [CheckJSON], or has a string of more than
+// 64 MiB or a gap of more than 1 MiB. A list at the top is taken to be decoded an item at a time, so each of its items
 // counts as a document.
 func LimitJSON(r io.Reader) io.Reader { return &jsonReader{r: r, counter: jsonCounter{streamed: true}} }
 
@@ -49,8 +50,12 @@ func (r *jsonReader) Read(p []byte) (int, error) {
 	}
 	// Small reads keep the counter from running far ahead of the value that is being decoded.
 	n, err := r.r.Read(p[:min(len(p), 64<<10)])
-	if r.err = r.counter.count(p[:n]); r.err == nil && r.counter.token > maxToken {
-		r.err = Errorf("it holds a text or a gap of more than the limit of %d MiB; check that it is the right file", maxToken>>20)
+	switch r.err = r.counter.count(p[:n]); {
+	case r.err != nil:
+	case r.counter.token > maxString:
+		r.err = Errorf("it holds a text of more than the limit of %d MiB; check that it is the right file", maxString>>20)
+	case r.counter.token > maxGap && !r.counter.inString:
+		r.err = Errorf("it holds more than the limit of %d MiB of space between two values; check that it is the right file", maxGap>>20)
 	}
 	if r.err != nil {
 		return 0, r.err
@@ -63,7 +68,7 @@ type jsonCounter struct {
 	streamed          bool
 	open              []container
 	empty             int
-	token             int  // bytes since the last bracket, comma or opening quote
+	token             int  // bytes since the last bracket, comma, or quote around a string
 	last              byte // the last byte that is not space; in a string, '"' until it has any text
 	inString, escaped bool
 }
@@ -144,7 +149,9 @@ func (c *jsonCounter) skipString(data []byte) []byte {
 		if c.inString, c.escaped = c.escaped, false; c.last == '"' {
 			c.countEmpty()
 		}
-		c.last = 0
+		if c.last = 0; !c.inString {
+			c.token = 0
+		}
 	}
 	return rest
 }

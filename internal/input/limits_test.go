@@ -50,6 +50,7 @@ func TestEndlessJSONIsRefusedEarly(t *testing.T) {
 		{`{"a":[`, "0,", "entries", 3 << 20},
 		{`[{`, `"":0,`, "entries", 6 << 20},
 		{`{"a":[`, "[" + strings.Repeat(`{},[ ],"",null,`, 100) + "1],", "empty values", 5 << 20},
+		{"", "\n", "1 MiB of space", 2 << 20},
 		{"", "[", "deep", 1 << 20},
 		{`"`, "text ", "64 MiB", 65 << 20},
 	} {
