@@ -36,7 +36,7 @@ func timePages(ctx context.Context, dir string) error {
 		defer execute("pgx", server, `DROP SCHEMA IF EXISTS `+schema+` CASCADE`) //nolint:errcheck // it is only tidying
 	}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "PAGE, AT %d CONVERSATIONS AND %d LESSONS\tDRIVER\tFIRST\tCLOCK\tPROCESSOR\tSIZE\n", played*copies, pageLessons)
+	fmt.Fprintf(w, "PAGE, AT %d CONVERSATIONS AND %d LESSONS\tDRIVER\tCLOCK\tPROCESSOR\tFIRST, CLOCK\tFIRST, PROCESSOR\tSIZE\n", played*copies, pageLessons)
 	for _, source := range sources {
 		oldest, err := fillForPages(ctx, source[0], source[1])
 		if err == nil {
@@ -64,7 +64,8 @@ func execute(driver, source string, statements ...string) error {
 }
 
 // fillForPages plays some conversations, which all teach one lesson, and then copies their rows, since playing
-// every one would take many minutes. It returns the id of an early conversation.
+// every one would take many minutes. The copies are not in the verdict, whose size hardly grows. It returns
+// the id of an early conversation.
 func fillForPages(ctx context.Context, driver, source string) (early string, err error) {
 	s, err := store.Open(ctx, source, store.Options{Compare: 0.1, Seed: 1})
 	if err != nil {
@@ -144,7 +145,7 @@ func browse(ctx context.Context, w io.Writer, driver, source, early string) erro
 			times.add(start)
 		}
 		later := times[1:].typical()
-		fmt.Fprintf(w, "%s\t%s\t%.0f ms\t%.0f ms\t%.0f ms\t%d kB\n", page.name, driver, times[0][0]*1e3, later[0]*1e3, later[1]*1e3, len(body)/1000)
+		fmt.Fprintf(w, "%s\t%s\t%.0f ms\t%.0f ms\t%.0f ms\t%.0f ms\t%d kB\n", page.name, driver, later[0]*1e3, later[1]*1e3, times[0][0]*1e3, times[0][1]*1e3, len(body)/1000)
 	}
 	return nil
 }

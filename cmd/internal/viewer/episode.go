@@ -14,10 +14,14 @@ type turnLinks map[int]string
 func turnURL(episode string, turn int) string { return episode + "#turn-" + strconv.Itoa(turn) }
 
 func (b openedMemory) turnLinks(episode string) turnLinks {
-	links := turnLinks{}
 	turns, _ := b.Turns(episode) // the episode's own page shows the error
+	return linksTo(b.episodeURL(episode), turns)
+}
+
+func linksTo(page string, turns []memory.Turn) turnLinks {
+	links := turnLinks{}
 	for _, t := range turns {
-		links[t.Turn] = turnURL(b.episodeURL(episode), t.Turn)
+		links[t.Turn] = turnURL(page, t.Turn)
 	}
 	return links
 }

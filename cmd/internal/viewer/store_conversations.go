@@ -96,10 +96,7 @@ func (t tenant) conversation(r *http.Request) (page, error) {
 	drawn, chosen := lessons[:len(c.Lessons)], lessons[len(c.Lessons):]
 	episode := episodePage{Episode: e, Lessons: drawn, Steps: stepsOfTurns(e.Turns)}
 	if e.Analysis != nil {
-		episode.Points = &points{e.Analysis.Points, turnLinks{}}
-		for _, turn := range e.Turns {
-			episode.Points.Turns[turn.Turn] = turnURL("", turn.Turn)
-		}
+		episode.Points = &points{e.Analysis.Points, linksTo("", e.Turns)}
 	}
 	content := map[string]any{
 		"Conversation": c, "Episode": episode, "Began": minute(c.Began), "Outcome": outcomeOf(c),

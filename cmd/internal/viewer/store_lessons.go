@@ -92,6 +92,14 @@ func (t tenant) lesson(r *http.Request) (page, error) {
 	content := map[string]any{
 		"Lesson": l, "Title": cmp.Or(l.Title, l.ID), "Reported": effect{l.Effect}, "Judged": effect{l.Judged}, "History": history, "Evidence": evidence,
 	}
+	content["Turns"] = turnLinks{}
+	if len(conversations) == 1 { // with more, a turn's number in the text could mean any of them
+		_, e, err := t.store.Episode(r.Context(), t.Name, conversations[0].ID)
+		if err != nil {
+			return page{}, err
+		}
+		content["Turns"] = linksTo(t.conversationEntry(conversations[0]).URL, e.Turns)
+	}
 	if len(evidence) >= pageSize && l.Support > len(evidence) {
 		content["AllEvidence"] = t.URL(tabConversations, "lesson", l.ID)
 	}

@@ -3,6 +3,7 @@ package viewer
 import (
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"fmt"
 	"html"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentrt-go/agentrt/cmd/internal/storetext"
 	"github.com/agentrt-go/agentrt/internal/test/testenv"
@@ -122,13 +124,14 @@ func TestAStoresLessonHasItsEvidenceHistoryAndState(t *testing.T) {
 		t, h := d.T, d.viewer
 		first := d.teach("acme", "ann", "Refund the kettle.", "Always refund in cash.")
 		d.teach("acme", "bo", "Refund the toaster.", "Never refund in cash.")
-		d.teach("acme", "cy", "Where is my parcel?", "Parcels take a week.")
+		last := d.teach("acme", "cy", "Where is my parcel?", "Parcels take a week. See turn 3, not turn 9.")
 		d.check(d.Retire(t.Context(), "acme", "insight-0003"))
 
 		old := get(t, h, "/store/1/lesson/insight-0001?tenant=acme", "superseded", "Always refund in cash.", "learnt", "superseded by", "insight-0002",
 			"/conversation/"+first.ID+"?tenant=acme#turn-2", "Refund the kettle.")
 		get(t, h, linkTo(t, old, "Refund the kettle."), "step-0001", "The policy settled it", `<a href="#turn-2">Turn 2</a>`, "Lessons drawn from it", "Always refund in", `id="turn-2"`, "The policy says")
 		get(t, h, linkTo(t, old, "insight-0002"), "active", "learnt in place of")
+		get(t, h, "/store/1/lesson/insight-0003?tenant=acme", "retired", last.ID+`?tenant=acme#turn-3">turn 3</a>, not turn 9.`, "retired by a person")
 		lessons := get(t, h, "/store/1/lessons?tenant=acme", "Never refund in cash.")
 		wantNowhere(t, map[string]string{"the active lessons": lessons}, "Always", "Parcels")
 		get(t, h, linkTo(t, lessons, "Retired"), "Parcels take a week.")
@@ -225,6 +228,25 @@ func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 	d.check(err)
 	get(t, h, linkTo(t, get(t, h, "/store/1/lessons?tenant=acme", "Shelf 99 ", "Shelf 0 "), "Older"), "A refund needs a receipt.", "Newest")
 	get(t, h, "/store/1/lessons?tenant=acme&q=returns", "The best 50 results")
+}
+
+func TestJudgedOutcomesAreShownApartAndAStoppedLearnerIsNamed(t *testing.T) {
+	t.Parallel()
+	d := openDesk(t, filepath.Join(t.TempDir(), "team.db"), store.Options{Idle: time.Nanosecond, Budget: 4.5})
+	var first store.Conversation
+	for i := range 12 {
+		if c := d.talk("acme", "", "Refund the kettle.", "A refund needs a receipt."); i == 0 {
+			first = c
+		}
+	}
+	if err := d.Learn(t.Context(), deskLearner); !errors.Is(err, memory.ErrBudget) {
+		t.Fatalf("learning ended with %v", err)
+	}
+	get(t, d.viewer, "/store/1?tenant=acme", "Learning has stopped", "budget", storetext.NoVerdict, "By judged outcomes", "model-labelled", "not distinguishable", "$4.50")
+	page := "/store/1/conversation/" + first.ID + "?tenant=acme"
+	get(t, d.viewer, page, "judged success")
+	d.check(d.Outcome(t.Context(), first.ID, false))
+	get(t, d.viewer, page, ">failure<", "A model had judged the opposite")
 }
 
 func TestTheChartPlacesEachLook(t *testing.T) {
