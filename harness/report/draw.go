@@ -130,7 +130,7 @@ func (p Plot) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 
 // paleLine is for the error bars of a curve, which are many and must not hide it.
 func (s series) paleLine() draw.LineStyle {
-	r, g, b, _ := s.glyph().Color.RGBA()
+	r, g, b, _ := s.glyph().RGBA()
 	pale := func(c uint32) uint8 { return uint8(255 - (255-c>>8)*2/5) }
 	return draw.LineStyle{Color: color.RGBA{pale(r), pale(g), pale(b), 255}, Width: 0.8}
 }
