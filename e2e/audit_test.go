@@ -236,7 +236,7 @@ func TestAMemoryLargerThanTheContext(t *testing.T) {
 			t.Errorf("%s's search gave %q", arm, found)
 		}
 	}
-	agentrt(t, 2, append(args, "--memory-tokens", "1900")...).says(t, "memory_tokens was 2000")
+	agentrt(t, 2, append(args, "--memory-tokens", "1900")...).says(t, "--memory-tokens (memory_tokens in a config) was 2000")
 	agentrt(t, 0, "memory", "search", dir, "cabinet", "387", "--top", "1").says(t, "insight-0388")
 	server := args[slices.Index(args, "--base-url")+1]
 	agentrt(t, 0, "memory", "search", dir, "zebra", "--embed-model", "scripted", "--base-url", server, "--out", t.TempDir()).says(t, "insight-")

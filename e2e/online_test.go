@@ -356,8 +356,8 @@ func TestWrongOnlineAndSweepSettingsAreRefusedBeforeSpending(t *testing.T) {
 		"--image debian":                                       "--image",
 		"--method python:absent.py":                            "absent.py",
 		"--method ruby:a.rb":                                   "python:FILE",
-		"--method no-memory --online --limit 3 --out " + begun: "online.tasks",
-		"--method exprag --online --limit 3 --out " + begun:    "online.tasks",
+		"--method no-memory --online --limit 3 --out " + begun: "the set of test tasks",
+		"--method exprag --online --limit 3 --out " + begun:    "the set of test tasks",
 	} {
 		d.run(t, 2, t.TempDir(), strings.Fields(args)...).says(t, want)
 	}

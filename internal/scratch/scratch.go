@@ -103,7 +103,7 @@ func sweep(parent string, wait time.Duration) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		locked := lockName.MatchString(entry.Name()) && entry.Type().IsRegular()
-		if !locked && !(stagingName.MatchString(entry.Name()) && entry.IsDir()) {
+		if !locked && (!stagingName.MatchString(entry.Name()) || !entry.IsDir()) {
 			continue
 		}
 		path := filepath.Join(parent, entry.Name())

@@ -97,8 +97,17 @@ func (w *Workspace) write(root *os.Root, c Change) error {
 			return fmt.Errorf("%s is not a folder", dir)
 		}
 	}
+	staging, err := scratch.Staging(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	defer staging.Remove()
 	if mode == fs.ModeSymlink {
-		return renameio.Symlink(string(c.New.Data), target)
+		link := filepath.Join(staging.Path, "link")
+		if err := os.Symlink(string(c.New.Data), link); err != nil {
+			return err
+		}
+		return os.Rename(link, target)
 	}
 	if info, err := root.Lstat(c.Name); err == nil && info.Mode().IsRegular() {
 		mode = info.Mode().Perm()
@@ -106,11 +115,6 @@ func (w *Workspace) write(root *os.Root, c Change) error {
 			mode = mode&^0o111 | mode>>2&c.New.Mode&0o111
 		}
 	}
-	staging, err := scratch.Staging(filepath.Dir(target))
-	if err != nil {
-		return err
-	}
-	defer staging.Remove()
 	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(staging.Path), renameio.WithStaticPermissions(mode))
 	if err != nil {
 		return err

@@ -18,9 +18,9 @@ func (f Folder) sweep() {
 	os.RemoveAll(f.Scratch())
 	scratch.Sweep(string(f)) // which other commands may write to
 	for _, top := range []string{"journal", "trials", "superseded", "memories"} {
-		_ = fs.WalkDir(os.DirFS(string(f)), top, func(name string, entry fs.DirEntry, err error) error {
+		_ = fs.WalkDir(os.DirFS(string(f)), top, func(name string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil:
+			case entry == nil: // the run has no such folder
 			case entry.Type().IsRegular() && unfinishedFile.MatchString(entry.Name()):
 				os.Remove(f.Path(name))
 			case entry.IsDir() && top == "memories" && strings.Count(name, "/") == 1:
