@@ -167,7 +167,7 @@ func (a *app) serveStore(c *cli.Context, source string, learns bool, serve func(
 		return serve(share.ToolServer("A memory of lessons from earlier attempts at tasks, which keeps learning.", tools, programVersion(), nil), r.Lessons)
 	}
 	if !learns {
-		return a.withTenant(c, source, use)
+		return a.changeTenant(c, source, use)
 	}
 	options, err := a.learnerOptions(c)
 	if err != nil {

@@ -63,21 +63,30 @@ func isStore(source string) bool {
 	return string(start) == magic
 }
 
-// withStore opens a store that already exists, for a command that does not learn.
-func (a *app) withStore(c *cli.Context, source string, use func(*store.Store) error) error {
+// withStore opens a store for a command that does not learn, with the tenant that --tenant names, or else the
+// default or only one.
+func (a *app) withStore(c *cli.Context, source string, readOnly bool, use func(s *store.Store, tenant string) error) error {
 	if !isStore(source) {
 		return input.Errorf("%s is not a store: name an SQLite file or a postgres:// address; `agentrt memory import --store` makes one", withoutSecrets(source))
 	}
-	s, err := store.Open(c.Context, source, store.Options{Log: a.storeLog()})
+	s, err := store.Open(c.Context, source, store.Options{ReadOnly: readOnly, Log: a.storeLog()})
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(s), s.Close())
+	return errors.Join(useTenant(c, s, use), s.Close())
 }
 
-// withTenant is withStore for the tenant that --tenant names, or else the default or only one.
-func (a *app) withTenant(c *cli.Context, source string, use func(s *store.Store, tenant string) error) error {
-	return a.withStore(c, source, func(s *store.Store) error { return useTenant(c, s, use) })
+// readTenant needs no right to write to the store.
+func (a *app) readTenant(c *cli.Context, source string, use func(s *store.Store, tenant string) error) error {
+	return a.withStore(c, source, true, use)
+}
+
+// changeTenant reads the store first, because opening a mistyped address for writing would create a store there.
+func (a *app) changeTenant(c *cli.Context, source string, use func(s *store.Store, tenant string) error) error {
+	if err := a.readTenant(c, source, func(*store.Store, string) error { return nil }); err != nil {
+		return err
+	}
+	return a.withStore(c, source, false, use)
 }
 
 func useTenant(c *cli.Context, s *store.Store, use func(s *store.Store, tenant string) error) error {
@@ -157,7 +166,7 @@ func (a *app) learnerOptions(c *cli.Context) (o store.Options, err error) {
 // folder. It has only the episodes that an agent for --subject may read.
 func (a *app) temporarySnapshot(c *cli.Context, source string) (m *memory.Memory, remove func(), err error) {
 	var draft *memory.Draft
-	err = a.withTenant(c, source, func(s *store.Store, tenant string) error {
+	err = a.readTenant(c, source, func(s *store.Store, tenant string) error {
 		m, err := s.Snapshot(c.Context, tenant, "")
 		if err == nil {
 			draft, err = m.Draft()

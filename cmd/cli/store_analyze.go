@@ -25,7 +25,7 @@ func (a *app) analyzeStore(c *cli.Context, format string) error {
 	if format != "table" && format != "full" && format != "json" {
 		return input.Errorf("--format %s is for runs and CSV files; a store's report is a table, or --json", format)
 	}
-	return a.withTenant(c, c.Args().First(), func(s *store.Store, tenant string) error {
+	return a.readTenant(c, c.Args().First(), func(s *store.Store, tenant string) error {
 		r, err := s.Report(c.Context, tenant)
 		if err != nil {
 			return err

@@ -32,7 +32,7 @@ func (a *app) eraseCommand() *cli.Command {
 			} else if c.String("subject") == "" {
 				return input.Errorf("name the person to erase with --subject")
 			}
-			return a.withTenant(c, args[0], func(s *store.Store, tenant string) error {
+			return a.changeTenant(c, args[0], func(s *store.Store, tenant string) error {
 				receipt, err := s.Erase(c.Context, tenant, c.String("subject"))
 				if err != nil {
 					return err
@@ -71,7 +71,7 @@ func (a *app) snapshotCommand() *cli.Command {
 			} else if c.String("out") == "" {
 				return input.Errorf("name the new memory's folder with --out")
 			}
-			return a.withTenant(c, args[0], func(s *store.Store, tenant string) error {
+			return a.changeTenant(c, args[0], func(s *store.Store, tenant string) error {
 				m, err := s.Snapshot(c.Context, tenant, c.String("out"))
 				if err != nil {
 					return err
@@ -102,7 +102,7 @@ func (a *app) lessonCommand(name, usage, done string, change func(s *store.Store
 			if err != nil {
 				return err
 			}
-			return a.withTenant(c, args[0], func(s *store.Store, tenant string) error {
+			return a.changeTenant(c, args[0], func(s *store.Store, tenant string) error {
 				for _, id := range args[1:] {
 					if err := change(s, c.Context, tenant, id); err != nil {
 						return err
@@ -117,7 +117,7 @@ func (a *app) lessonCommand(name, usage, done string, change func(s *store.Store
 }
 
 func (a *app) searchStore(c *cli.Context, source, query string, top int) (hits []search.Hit, err error) {
-	err = a.withTenant(c, source, func(s *store.Store, tenant string) error {
+	err = a.readTenant(c, source, func(s *store.Store, tenant string) error {
 		if c.IsSet("embed-model") || c.IsSet("config") {
 			// The store may have no vectors of that model, so its lessons are searched as a folder's are.
 			m, err := s.Snapshot(c.Context, tenant, "")
@@ -136,7 +136,7 @@ func (a *app) searchStore(c *cli.Context, source, query string, top int) (hits [
 }
 
 func (a *app) showStore(c *cli.Context, args []string) error {
-	return a.withTenant(c, args[0], func(s *store.Store, tenant string) error {
+	return a.readTenant(c, args[0], func(s *store.Store, tenant string) error {
 		switch {
 		case len(args) == 1:
 			return a.showStoreLessons(c, s, tenant)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/agent/agenttest"
+	"github.com/agentrt-go/agentrt/internal/test/testpostgres"
 	"github.com/agentrt-go/agentrt/memory/store"
 )
 
@@ -90,6 +91,14 @@ func TestAStoreThroughItsCommands(t *testing.T) {
 		"memory search nowhere words": "nowhere", "memory erase team.db": "--subject", learn + "any.jsonl --out x": "for a folder", "run --memory team.db --dry-run": "snapshot", "analyze notes.db": "not a store",
 	} {
 		saying(t, 2, args, want)
+	}
+}
+
+func TestAMistypedDatabaseDoesNotBecomeAStore(t *testing.T) {
+	t.Parallel()
+	empty := testpostgres.Schema(t)
+	for _, args := range []string{"memory erase --subject ann ", "analyze ", "memory show ", "analyze "} {
+		saying(t, 2, args+empty, "holds no store")
 	}
 }
 

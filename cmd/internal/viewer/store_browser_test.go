@@ -13,7 +13,7 @@ import (
 
 func watchAStoreLearn(b browser, demo string) {
 	t, source := b.T, filepath.Join(b.TempDir(), "support.db")
-	d := openDesk(t, source, store.Options{})
+	d := openTeam(t, source, store.Options{})
 	server := httptest.NewServer(d.viewer)
 	t.Cleanup(server.Close)
 	t.Cleanup(func() { b.do(chromedp.Navigate("about:blank")) })

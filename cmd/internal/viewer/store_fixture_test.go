@@ -14,8 +14,8 @@ import (
 	"github.com/agentrt-go/agentrt/memory/store"
 )
 
-// A desk is a store of customers' conversations, and a viewer that has it open read-only, as another process would.
-type desk struct {
+// A team is a store of customers' conversations, and a viewer that has it open read-only, as another process would.
+type team struct {
 	*testing.T
 	*store.Store
 	viewer http.Handler
@@ -25,36 +25,36 @@ type desk struct {
 // oddTenant is a tenant's name that no address or page may take for anything but text.
 const oddTenant = "../a b&c#" + markup
 
-func (d *desk) check(err error) {
+func (d *team) check(err error) {
 	d.Helper()
 	if err != nil {
 		d.Fatal(err)
 	}
 }
 
-func openDesk(t *testing.T, source string, o store.Options) *desk {
-	d := &desk{T: t}
+func openTeam(t *testing.T, source string, o store.Options) *team {
+	d := &team{T: t}
 	o.Seed, o.Compare = 1, 0.5
 	d.Store = d.open(source, o)
 	d.viewer = d.view(Store{Store: d.open(source, store.Options{ReadOnly: true})})
 	return d
 }
 
-func (d *desk) open(source string, o store.Options) *store.Store {
+func (d *team) open(source string, o store.Options) *store.Store {
 	s, err := store.Open(d.Context(), source, o)
 	d.check(err)
 	d.Cleanup(func() { d.check(s.Close()) })
 	return s
 }
 
-func (d *desk) view(stores ...Store) http.Handler {
+func (d *team) view(stores ...Store) http.Handler {
 	h, err := New(nil, stores...)
 	d.check(err)
 	return h
 }
 
 // talk finishes a conversation whose turn 2 teaches a lesson, and reports no outcome.
-func (d *desk) talk(tenant, subject, goal, lesson string) store.Conversation {
+func (d *team) talk(tenant, subject, goal, lesson string) store.Conversation {
 	d.played++
 	c, err := d.Begin(d.Context(), store.Start{Tenant: tenant, Subject: subject, Goal: goal, Key: fmt.Sprint(d.played)})
 	d.check(err)
@@ -66,7 +66,7 @@ func (d *desk) talk(tenant, subject, goal, lesson string) store.Conversation {
 	return c
 }
 
-func (d *desk) teach(tenant, subject, goal, lesson string) store.Conversation {
+func (d *team) teach(tenant, subject, goal, lesson string) store.Conversation {
 	c := d.talk(tenant, subject, goal, lesson)
 	d.check(d.Outcome(d.Context(), c.ID, true))
 	d.check(d.Learn(d.Context(), deskLearner))
@@ -74,7 +74,7 @@ func (d *desk) teach(tenant, subject, goal, lesson string) store.Conversation {
 }
 
 // serve reports the outcomes of n conversations that have no messages. Advice makes nine in ten succeed, against one in five.
-func (d *desk) serve(tenant string, n int) {
+func (d *team) serve(tenant string, n int) {
 	for range n {
 		d.played++
 		c, err := d.Begin(d.Context(), store.Start{Tenant: tenant, Goal: fmt.Sprint("I want a refund for order ", d.played), Key: fmt.Sprint(d.played)})

@@ -1,8 +1,6 @@
 package viewer
 
 import (
-	"crypto/rand"
-	"database/sql"
 	"errors"
 	"fmt"
 	"html"
@@ -15,36 +13,25 @@ import (
 	"time"
 
 	"github.com/agentrt-go/agentrt/cmd/internal/storetext"
-	"github.com/agentrt-go/agentrt/internal/test/testenv"
+	"github.com/agentrt-go/agentrt/internal/test/testpostgres"
 	"github.com/agentrt-go/agentrt/memory"
 	"github.com/agentrt-go/agentrt/memory/store"
 )
 
 const password = "hunter2"
 
-func onBothDatabases(t *testing.T, test func(*desk)) {
+func onBothDatabases(t *testing.T, test func(*team)) {
 	t.Parallel()
-	t.Run("sqlite", func(t *testing.T) { test(openDesk(t, filepath.Join(t.TempDir(), "team.db"), store.Options{})) })
+	t.Run("sqlite", func(t *testing.T) { test(openTeam(t, filepath.Join(t.TempDir(), "team.db"), store.Options{})) })
 	t.Run("postgres", func(t *testing.T) {
-		server, schema := testenv.Var(t, "AGENTRT_TEST_POSTGRES"), "test_"+strings.ToLower(rand.Text())
-		t.Cleanup(func() {
-			pool, err := sql.Open("pgx", server)
-			if err == nil {
-				defer pool.Close()
-				_, err = pool.Exec(`DROP SCHEMA IF EXISTS ` + schema + ` CASCADE`)
-			}
-			if err != nil {
-				t.Error(err)
-			}
-		})
-		address, err := url.Parse(server + "?search_path=" + schema)
+		address, err := url.Parse(testpostgres.Schema(t))
 		if err != nil {
 			t.Fatal(err)
 		}
 		if _, has := address.User.Password(); !has {
 			address.User = url.UserPassword(address.User.Username(), password)
 		}
-		test(openDesk(t, address.String(), store.Options{}))
+		test(openTeam(t, address.String(), store.Options{}))
 	})
 }
 
@@ -89,7 +76,7 @@ func wantStatus(t *testing.T, h http.Handler, status int, urls ...string) {
 }
 
 func TestAStoresTenantsStayApartAndTextStaysText(t *testing.T) {
-	onBothDatabases(t, func(d *desk) {
+	onBothDatabases(t, func(d *team) {
 		t, h := d.T, d.viewer
 		get(t, h, "/", "It is empty")
 		acme := d.teach("acme", "ann", "Refund the kettle.", "Refunds need a receipt.")
@@ -120,7 +107,7 @@ func TestAStoresTenantsStayApartAndTextStaysText(t *testing.T) {
 }
 
 func TestAStoresLessonHasItsEvidenceHistoryAndState(t *testing.T) {
-	onBothDatabases(t, func(d *desk) {
+	onBothDatabases(t, func(d *team) {
 		t, h := d.T, d.viewer
 		first := d.teach("acme", "ann", "Refund the kettle.", "Always refund in cash.")
 		d.teach("acme", "bo", "Refund the toaster.", "Never refund in cash.")
@@ -144,7 +131,7 @@ func TestAStoresLessonHasItsEvidenceHistoryAndState(t *testing.T) {
 }
 
 func TestNoPageShowsWhatWasErased(t *testing.T) {
-	onBothDatabases(t, func(d *desk) {
+	onBothDatabases(t, func(d *team) {
 		t, h := d.T, d.viewer
 		c := d.teach("acme", "annabel", "Refund the kettle.", "Kettles need a receipt.")
 		d.teach("acme", "annabel", "Track the samovar.", "Ask the courier after a week.")
@@ -174,7 +161,7 @@ func TestNoPageShowsWhatWasErased(t *testing.T) {
 
 func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t, filepath.Join(t.TempDir(), "team.db"), store.Options{Idle: -1})
+	d := openTeam(t, filepath.Join(t.TempDir(), "team.db"), store.Options{Idle: -1})
 	h := d.viewer
 	d.teach("acme", "ann", "Refund the kettle.", "A refund needs a receipt.")
 	get(t, h, "/store/1?tenant=acme", storetext.NoVerdict, "1 active", "$0.2500")
@@ -232,7 +219,7 @@ func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 
 func TestJudgedOutcomesAreShownApartAndAStoppedLearnerIsNamed(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t, filepath.Join(t.TempDir(), "team.db"), store.Options{Idle: time.Nanosecond, Budget: 4.5})
+	d := openTeam(t, filepath.Join(t.TempDir(), "team.db"), store.Options{Idle: time.Nanosecond, Budget: 4.5})
 	var first store.Conversation
 	for i := range 12 {
 		if c := d.talk("acme", "", "Refund the kettle.", "A refund needs a receipt."); i == 0 {
