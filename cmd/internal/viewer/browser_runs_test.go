@@ -25,6 +25,9 @@ func browseByKeys(b browser, dir string) {
 	b.do(chromedp.Navigate(url))
 	b.expect(pageText, "wikitrace is better than no-memory")
 	b.expect("document.images.length", "5")
+	b.prefer("dark")
+	b.expect("getComputedStyle(document.body).backgroundColor", "rgb(15, 18, 23)")
+	b.prefer("light")
 	b.eval("document.querySelectorAll('.terms').forEach((terms) => terms.open = true)")
 	for _, term := range []string{"Score", "pass^k", "pass@k", "Descent", "Ratio", "Detectable"} {
 		b.expect("[...document.querySelectorAll('.terms dt')].map((term) => term.innerText)", term)

@@ -116,40 +116,45 @@ func inView(selector string) string {
 	return fmt.Sprintf(`((e) => { const r = e.getClientRects()[0]; return e.contains(document.elementFromPoint(r.left + 4, r.top + 8)) })(document.querySelector(%q))`, selector)
 }
 
-// look checks that the page has its pictures and fits the window, in light and dark and on a phone.
+// look checks that the page has its pictures, and fits the window and a phone's. Drawing is most of these
+// tests' cost, so it tries the dark scheme only when it takes screenshots.
 func (b browser) look(name string) {
 	b.Helper()
-	size, backgrounds := [2]int64{}, map[string]bool{}
-	if _, err := fmt.Sscan(b.eval("innerWidth + ' ' + innerHeight"), &size[0], &size[1]); err != nil {
-		b.Fatal(err)
-	}
-	for _, view := range []struct {
-		name, scheme string
-		width        int64
-	}{{"narrow", "light", 390}, {"dark", "dark", size[0]}, {"light", "light", size[0]}} {
-		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+	fits := func(view string) {
+		b.Helper()
+		if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
+			b.Errorf("%s is wider than a window of %s pixels", name, b.eval("innerWidth"))
+		}
+		if *screenshots == "" {
+			return
+		}
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(*screenshots, name+"-"+view+".png"), picture, 0o644)
+		}
+		if err != nil {
 			b.Fatal(err)
 		}
-		b.do(chromedp.EmulateViewport(view.width, size[1]))
-		backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true
-		if *screenshots != "" {
-			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-			if err == nil {
-				err = os.WriteFile(filepath.Join(*screenshots, name+"-"+view.name+".png"), picture, 0o644)
-			}
-			if err != nil {
-				b.Fatal(err)
-			}
-		}
-		if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
-			b.Errorf("%s is wider than a window of %d pixels", name, view.width)
-		}
 	}
-	if len(backgrounds) != 2 {
-		b.Errorf("%s looks the same in light and dark", name)
+	fits("light")
+	if *screenshots != "" {
+		b.prefer("dark")
+		fits("dark")
+		b.prefer("light")
 	}
+	b.do(chromedp.EmulateViewport(390, 800))
+	fits("narrow")
+	b.do(chromedp.EmulateViewport(1280, 800))
 	b.expect("[...document.images].every((image) => image.naturalWidth > 0)", "true")
+}
+
+// prefer sets the system's colour scheme.
+func (b browser) prefer(scheme string) {
+	b.Helper()
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+		b.Fatal(err)
+	}
 }
 
 // serve returns the address of a viewer of some folders.
