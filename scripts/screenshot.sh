@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # screenshot.sh RUN OUT.png [PAGE] pictures the viewer's side-by-side view of the run's clearest gain,
-# or another of its pages, such as "tasks". SIZE (1280,860), DARK=1 and CHROMIUM change how, and
+# or another of its pages, such as "tasks". SIZE (1280,1000), DARK=1 and CHROMIUM change how, and
 # AGENTRT names a binary to use in place of building one.
 set -euo pipefail
 if [ $# -lt 2 ]; then
@@ -24,7 +24,7 @@ curl --silent --show-error --fail --location --noproxy '*' --output /dev/null "$
 
 flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
   --disable-component-update --disable-sync --hide-scrollbars --force-device-scale-factor=2
-  "--window-size=${SIZE:-1280,860}" "--user-data-dir=$scratch/profile" "--screenshot=$scratch/page.png")
+  "--window-size=${SIZE:-1280,1000}" "--user-data-dir=$scratch/profile" "--screenshot=$scratch/page.png")
 [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
 [ -z "${DARK:-}" ] || flags+=(--blink-settings=preferredColorScheme=0)
 "${CHROMIUM:-chromium}" "${flags[@]}" "$url" >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2; exit 1; }
