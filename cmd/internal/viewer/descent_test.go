@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentrt-go/agentrt/agent"
 	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/test/testruns"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -80,4 +81,19 @@ func TestADescentLinksToWhatItRead(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", c.call.Arguments, got, c.want)
 		}
 	}
+}
+
+func TestAFailedDescentIsMarkedAndLeadsNowhere(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	m := saveMemory(t, dir, "wikitrace")
+	testruns.Write(t, dir, testruns.Arm{
+		Key: results.Key{Method: "wikitrace"}, Trials: []string{"1"},
+		Trial: func(trial *results.Trial) { trial.Memory = &results.Memory{Digest: m.Digest, Path: m.Dir} },
+		Transcript: func(results.Row) []results.Record {
+			return new(script).call("", "bash", "cat /work/corpus/raw/step-0009/turns.txt", "No such file").call("", "bash", "/work/tools/turn step-0000 4", "").records
+		},
+	})
+	get(t, open(t, dir), "/compare?task=task-000", "2 descents</b> (1 failed)", "descent failed", "<span>raw/step-0009/turns.txt (not in the memory)</span>",
+		"Read the memory", `/episode/step-0000#turn-4">step-0000, turn 4<`)
 }
