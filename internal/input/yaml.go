@@ -98,7 +98,7 @@ func onlyDocument(text string) (root *yaml.Node, _ error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%.600s", err)
+			return nil, fmt.Errorf("%.600s", err.Error())
 		}
 		switch next := document.Content[0]; {
 		case next.ShortTag() == "!!null" && next.Value == "":
