@@ -144,6 +144,7 @@ func TestWhatHoldsNoConversationPassesAsItCame(t *testing.T) {
 	for _, c := range [][3]string{
 		{"POST", "/v1/chat/completions", `{"messages": [{"role": "user"`}, {"POST", "/v1/messages", `{"messages": 3}`}, {"POST", "/v1/responses", ""},
 		{"POST", "/v1/messages/count_tokens", `{"messages": [{"role": "user", "content": "Hi"}]}`}, {"GET", "/v1/models/a%2Fb?x=1", ""}, {"GET", "/v1/chat/completions", ""},
+		{"POST", "/v1/messages", `{"messages": [{"role": "user", "content": [` + strings.Repeat("{},", mostBraces) + `{"type": "text", "text": "Hi"}]}]}`},
 	} {
 		if a := r.do(c[0], c[1], c[2], headerTenant, "default"); r.sent().Body != c[2] || r.sent().URL != "/api"+c[1] || a.id() != "" || r.sent().Header.Get(headerTenant) != "" {
 			t.Errorf("%v arrived as %+v", c, r.sent())

@@ -59,8 +59,15 @@ func (it item) isReply() bool {
 	return it.role == "assistant" || it.kind == "reasoning" || it.kind == "item_reference" || strings.HasSuffix(it.kind, "_call")
 }
 
+// No model's context holds this many items, or this many opening braces. Reading millions of small objects
+// would take gigabytes.
+const mostItems, mostBraces = 100_000, 500_000
+
 // readRequest returns nil for a body that holds no conversation, which is the upstream's to refuse.
 func readRequest(api stream.API, body string, who caller, from *http.Request) *request {
+	if len(body) > mostBraces && strings.Count(body, "{") > mostBraces {
+		return nil
+	}
 	r := &request{caller: who, api: api, peer: from.RemoteAddr, keys: keysOf(from), body: spanOf(body), members: map[string]span{}}
 	if !r.body.is('{') {
 		return nil
@@ -82,7 +89,6 @@ func readRequest(api stream.API, body string, who caller, from *http.Request) *r
 	case !r.list.is('['):
 		return nil
 	}
-	const mostItems = 100_000 // more than any model's context holds
 	for _, value := range r.list.children() {
 		if r.items = append(r.items, readItem(value)); len(r.items) > mostItems {
 			return nil

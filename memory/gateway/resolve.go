@@ -170,12 +170,15 @@ func (l *lookup) refresh(t *thread) {
 
 // begin chooses a new conversation's arm and advice, and writes nothing.
 func (l *lookup) begin(key, name string) *thread {
-	ctx, cancel := context.WithCancel(l.ctx)
+	// Reading the goal from a large body must not use up the store's time, or the store would be taken to be down.
+	deadline, _ := l.ctx.Deadline()
+	left, goal := time.Until(deadline), l.r.goal()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), left)
 	defer cancel()
 	if l.err != nil {
 		cancel() // the store then gives the id and the arm alone
 	}
-	start := store.Start{Tenant: l.r.tenant, Subject: l.r.subject, Goal: l.r.goal(), Key: key, Quote: true}
+	start := store.Start{Tenant: l.r.tenant, Subject: l.r.subject, Goal: goal, Key: key, Quote: true}
 	checked := l.erasures.Load() + 1
 	c, save, err := l.store.Prepare(ctx, start)
 	if errors.Is(err, store.ErrErased) || errors.Is(err, store.ErrConflict) || c.ID == "" {
