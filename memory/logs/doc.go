@@ -8,24 +8,22 @@
 // byte-order mark. Links are followed, except those that a Harbor trial's container made, and a file is read once
 // however many paths lead to it.
 //
-//   - Claude Code and Codex sessions. One conversation is: a task, as described below. They state no outcome.
+//   - Claude Code and Codex sessions. Each task is a conversation, as described below. They state no outcome.
 //   - Messages in the form of Chat Completions, Responses or Anthropic's Messages, and mini-swe-agent's
-//     trajectories. One conversation is: a line or list item with "messages" or "input", or a whole file of
-//     messages. Its outcome comes from: "success", "outcome", "reward" or "score", beside "messages" or in
-//     "metadata".
+//     trajectories. A conversation is a line or list item with "messages" or "input", or a whole file of
+//     messages. Its outcome is "success", "outcome", "reward" or "score", beside "messages" or in "metadata".
 //   - Model calls: a "request" with its "response", OpenTelemetry GenAI spans (as OTLP JSON or console output),
-//     and Langfuse's traces and observations (as JSON). One conversation is: a call that no other call in its
-//     file goes on from. Its outcome comes from: the keys above, or a Langfuse score with one of those names.
-//   - Inspect logs, as .eval or JSON. One conversation is: a sample. Its outcome comes from: its scorers, which
-//     must agree. Its target and metadata are not read, since they may hold the answer.
-//   - ATIF 1.0 to 1.8. One conversation is: a trajectory with its continuations. A Harbor trial's other
-//     files, such as summaries, are passed over. Its outcome comes from: "success" or "reward" in
-//     "extra", or the verifier/reward.* of a Harbor trial.
-//   - tau2 results. One conversation is: a simulation. Its outcome comes from: its reward.
-//   - an agentrt run, or one transcript. One conversation is: a graded test episode. Its outcome comes from:
-//     its grade.
-//   - a corpus from WikiTrace's reference code. One conversation is: a raw/step-NNNN folder. Its outcome
-//     comes from: its metadata.md.
+//     and Langfuse's traces and observations (as JSON). A conversation is a call that no other call in its
+//     file goes on from. Its outcome is under one of the keys above, or is a Langfuse score of that name.
+//   - Inspect logs, as .eval or JSON. Each sample is a conversation, and its scorers must agree on the
+//     outcome. Its target and metadata are not read, since they may hold the answer.
+//   - ATIF 1.0 to 1.8. A conversation is a trajectory with its continuations. A Harbor trial's other
+//     files, such as summaries, are passed over. The outcome is "success" or "reward" in "extra", or a Harbor
+//     trial's verifier/reward.* file.
+//   - tau2 results. Each simulation is a conversation, and its reward is the outcome.
+//   - An agentrt run, or one transcript. Each graded test episode is a conversation, with its grade.
+//   - A corpus from WikiTrace's reference code. Each raw/step-NNNN folder is a conversation, and its
+//     metadata.md has the outcome.
 //
 // The first user message is taken as the task; in tau2 results and our own transcripts, all that the customer
 // said is. The compiler also sees the system prompt and the tools' definitions, where a log has them. Images
