@@ -21,10 +21,12 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-const lockExtension = ".lock"
+// lockExtension is not ".lock", because a user may well have a folder agentrt-run-1 and a lock file agentrt-run-1.lock,
+// and a sweep would remove both.
+const lockExtension = ".scratch-lock"
 
 var (
-	lockName    = regexp.MustCompile(`^(\.saving|agentrt-[a-z0-9]+)-\d+\.lock$`)
+	lockName    = regexp.MustCompile(`^(\.saving|agentrt-[a-z0-9]+)-\d+\` + lockExtension + `$`)
 	stagingName = regexp.MustCompile(`^\.saving-\d+$`)
 )
 
@@ -143,4 +145,15 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	}
 	defer staging.Remove()
 	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(staging.Path))
+}
+
+// Discard moves a folder aside and then removes it, so that a kill leaves no half of it under its own name.
+func Discard(dir string) error {
+	staging, err := Staging(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer staging.Remove()
+	old := filepath.Join(staging.Path, "old")
+	return errors.Join(os.Rename(dir, old), os.RemoveAll(old))
 }

@@ -90,10 +90,13 @@ func TestASweepRemovesNothingElse(t *testing.T) {
 		}
 	}
 	check(t, os.WriteFile(filepath.Join(elsewhere, "file"), nil, 0o600))
-	check(t, os.WriteFile(filepath.Join(parent, "agentrt-link-5.lock"), nil, 0o600))
-	check(t, os.Chtimes(filepath.Join(parent, "agentrt-link-5.lock"), time.Time{}, time.Now().Add(-2*time.Hour)))
-	check(t, os.WriteFile(filepath.Join(parent, ".saving-0.lock"), []byte("another machine\n"), 0o600))
-	stay = append([]string{".saving-0.lock"}, stay...)
+	check(t, os.WriteFile(filepath.Join(parent, "agentrt-link-5.scratch-lock"), nil, 0o600))
+	check(t, os.Chtimes(filepath.Join(parent, "agentrt-link-5.scratch-lock"), time.Time{}, time.Now().Add(-2*time.Hour)))
+	check(t, os.WriteFile(filepath.Join(parent, ".saving-0.scratch-lock"), []byte("another machine\n"), 0o600))
+	usersOwn := filepath.Join(parent, "agentrt-demo-3.lock") // as `flock` leaves one
+	check(t, os.WriteFile(usersOwn, nil, 0o600))
+	check(t, os.Chtimes(usersOwn, time.Time{}, time.Now().Add(-2*time.Hour)))
+	stay = slices.Sorted(slices.Values(append(stay, ".saving-0.scratch-lock", "agentrt-demo-3.lock")))
 	check(t, os.Symlink(elsewhere, filepath.Join(parent, "agentrt-link-5")))
 	if scratch.Sweep(parent); !slices.Equal(names(t, parent), stay) || len(names(t, elsewhere)) != 1 {
 		t.Errorf("a sweep left %v, and %v behind a link", names(t, parent), names(t, elsewhere))

@@ -86,17 +86,6 @@ func (x export) putReferences(dir string) error {
 
 var digestFolder = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
-// discard renames a folder before removing it, so that a kill leaves no half of a memory under a memory's name.
-func discard(dir string) error {
-	staging, err := scratch.Staging(filepath.Dir(dir))
-	if err != nil {
-		return err
-	}
-	defer staging.Remove()
-	old := filepath.Join(staging.Path, "old")
-	return errors.Join(os.Rename(dir, old), os.RemoveAll(old))
-}
-
 // removeUnlinked removes the copies in dir/agent-memory that no Markdown file in dir names, and returns
 // those that stay.
 func removeUnlinked(dir string, m *memory.Memory) (staying []string, err error) {
@@ -119,7 +108,7 @@ func removeUnlinked(dir string, m *memory.Memory) (staying []string, err error) 
 		case strings.Contains(texts.String(), "agent-memory/"+e.Name()) || replaceable(path, m) != nil:
 			staying = append(staying, path)
 		default:
-			err = errors.Join(err, discard(path))
+			err = errors.Join(err, scratch.Discard(path))
 		}
 	}
 	scratch.SweepOwn(copies) // what a killed export left may hold transcripts

@@ -35,8 +35,9 @@ func (f Folder) Path(name string) string { return filepath.Join(string(f), filep
 // Ledger returns the path of the file that lists every charge.
 func (f Folder) Ledger() string { return f.Path("ledger.jsonl") }
 
-// Scratch returns the path of the folder for learners' temporary files.
-func (f Folder) Scratch() string { return f.Path("journal/scratch") }
+// Scratch returns the path of the folder for learners' temporary files. The dot keeps it apart from the journal of an
+// env that is named scratch.
+func (f Folder) Scratch() string { return f.Path("journal/.scratch") }
 
 // Lock creates the folder if necessary, and keeps other processes out of it until the lock is closed. It removes
 // the unfinished files that a killed process left.

@@ -181,22 +181,14 @@ func prune(root string) {
 		path := filepath.Join(root, entry.Name())
 		if copied, isOrigin := strings.CutSuffix(path, originExtension); isOrigin {
 			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-				discard(copied)
+				_ = scratch.Discard(copied)
 			}
 			if _, err := os.Lstat(copied); err != nil {
 				os.Remove(path)
 			}
 		} else if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unusedFor {
-			discard(path)
+			_ = scratch.Discard(path)
 		}
-	}
-}
-
-// discard moves a copy aside before removing it, so that half a copy is never taken for a whole one.
-func discard(path string) {
-	if aside, err := scratch.Staging(filepath.Dir(path)); err == nil {
-		_ = os.Rename(path, filepath.Join(aside.Path, "old")) // another process may have been first
-		aside.Remove()
 	}
 }
 
