@@ -112,7 +112,8 @@ func onlyDocument(text string) (root *yaml.Node, _ error) {
 
 var (
 	anyType         = reflect.TypeFor[any]()
-	textType        = reflect.TypeFor[[]string]() // for a field that takes one text or a list
+	textType        = reflect.TypeFor[[]string]()        // for a field that takes one text or a list
+	rawType         = reflect.TypeFor[json.RawMessage]() // a slice of bytes, but it holds any value
 	unmarshalerType = reflect.TypeFor[json.Unmarshaler]()
 )
 
@@ -147,7 +148,7 @@ func (c *converter) value(node *yaml.Node, t reflect.Type) (any, error) {
 		return c.mapping(node, t)
 	case yaml.SequenceNode:
 		list, item := make([]any, len(node.Content)), anyType
-		if t.Kind() == reflect.Slice {
+		if t.Kind() == reflect.Slice && t != rawType {
 			item = t.Elem()
 		}
 		for i, child := range node.Content {

@@ -14,6 +14,7 @@ func TestYAMLKeepsWhatWasWritten(t *testing.T) {
 		Task   json.RawMessage     `json:"task" input:"text"`
 		Other  json.RawMessage     `json:"other"`
 		ByID   map[string][]string `json:"by_id"`
+		List   json.RawMessage     `json:"list"`
 	}
 	var got settings
 	err := YAMLSettings(`
@@ -23,11 +24,12 @@ names: [010, 1.10, 0x1F, 1e3, 2026-01-02, no, true]
 task: [6104387_1, 007]
 other: {base: &base {a: 010, b: 1}, more: {b: 32_000, <<: *base}, day: 2026-01-02, no: no, model: llama3:8b}
 by_id: {12: [a], 012: [b]}
+list: ["007", '12', 12, "1.10"]
 `, &got)
 	want := settings{
 		10, true, []string{"010", "1.10", "0x1F", "1e3", "2026-01-02", "no", "true"}, []byte(`["6104387_1","007"]`),
 		[]byte(`{"base":{"a":10,"b":1},"day":"2026-01-02","model":"llama3:8b","more":{"a":10,"b":32000},"no":"no"}`),
-		map[string][]string{"12": {"a"}, "012": {"b"}},
+		map[string][]string{"12": {"a"}, "012": {"b"}}, []byte(`["007","12",12,"1.10"]`),
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		text, _ := json.Marshal(got)
