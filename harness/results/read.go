@@ -70,7 +70,7 @@ func holdsNoTrials(e input.Entry) bool {
 func amongTrials(path string) bool {
 	path, _ = filepath.Abs(path) // it fails only with no working folder
 	for range 6 {
-		if filepath.Base(path) == "trials" {
+		if filepath.Base(path) == "trials" && exists(filepath.Join(path, "..", "ledger.jsonl")) {
 			return true
 		}
 		path = filepath.Dir(path)

@@ -24,14 +24,15 @@ func TestLinkedRunsAndArmsCountOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	arm := filepath.Dir(before.arms[0].trials[0].Dir)
-	err = errors.Join(
-		os.Rename(arm, in("other-disk")), os.Symlink(in("other-disk"), arm), os.Mkdir(in("all"), 0o755),
-		os.Symlink("../run", in("all/a")), os.Symlink("a", in("all/latest")), os.Symlink("nowhere", in("all/gone")), os.Symlink("../all", in("run/back")),
+	err = errors.Join( // the user's own folder of runs is named trials, as a part of each run is
+		os.WriteFile(in("run/ledger.jsonl"), nil, 0o644),
+		os.Rename(arm, in("other-disk")), os.Symlink(in("other-disk"), arm), os.Mkdir(in("trials"), 0o755),
+		os.Symlink("../run", in("trials/a")), os.Symlink("a", in("trials/latest")), os.Symlink("nowhere", in("trials/gone")), os.Symlink("../trials", in("run/back")),
 	)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, paths := range [][]string{{in("run")}, {in("all")}, {in("all/latest"), in("run"), in("other-disk")}} {
+	for _, paths := range [][]string{{in("run")}, {in("trials")}, {in("trials/latest"), in("run"), in("other-disk")}} {
 		after, err := Load(paths...)
 		if err != nil || !slices.Equal(slices.Collect(after.Samples()), slices.Collect(before.Samples())) {
 			t.Errorf("%q: %v, %v", paths, slices.Collect(after.Samples()), err)
