@@ -76,7 +76,8 @@ type folder string
 
 func (f folder) Put(_ context.Context, digest string, data []byte) error {
 	// Unfinished blobs have a folder of their own, so that looking for those of killed processes does not list every blob.
-	unfinished := filepath.Join(string(f), ".unfinished")
+	// Each user who shares the store has one, because the umask may keep others from writing to it.
+	unfinished := filepath.Join(string(f), fmt.Sprint(".unfinished-", os.Geteuid()))
 	if err := os.MkdirAll(unfinished, 0o777); err != nil {
 		return err
 	}

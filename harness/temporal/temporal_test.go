@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -110,6 +111,17 @@ func pair(t *testing.T, model agent.ModelFunc) (run, worker *harness.Runtime, e 
 	return run, worker, harness.Experiment{Out: t.TempDir(), Comparisons: []harness.Comparison{{
 		Env: "quiz", Models: map[string]harness.Model{"agent": harness.NewModel("m", "")}, Arms: []harness.Arm{{Method: "no-memory"}},
 	}}}
+}
+
+// Under the usual umask, nobody else could write to a folder that the first user made.
+func TestUsersOfAFolderStoreShareNoFolderInsideIt(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	err := folder(dir).Put(t.Context(), "blob", []byte("data"))
+	made, _ := filepath.Glob(filepath.Join(dir, "*"))
+	if want := []string{filepath.Join(dir, fmt.Sprint(".unfinished-", os.Geteuid())), filepath.Join(dir, "blob")}; err != nil || !slices.Equal(made, want) {
+		t.Errorf("%q, %v", made, err)
+	}
 }
 
 func TestAWorkerThatDiffersSaysHow(t *testing.T) {
