@@ -1,10 +1,12 @@
 package e2e_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -80,8 +82,26 @@ func TestDaedalusOnOps(t *testing.T) {
 	c := harness.Comparison{Env: "ops", Tasks: []string{"test/timeout-1"}, Arms: []harness.Arm{{Method: "daedalus-trace", Build: []byte(`{"practice_tasks": 2}`)}}}
 	summary := passesOnlyWithABank(t, tr.runtime(ops.Kind(), testbox.Any(t)), practiceExperiment(t.TempDir(), c, `{"practice_tasks": 2}`))
 	if tr.keepsSecrets(t, summary); len(summary.Memories) != 1 {
-		t.Errorf("daedalus and daedalus-trace built %d memories", len(summary.Memories))
+		t.Fatalf("daedalus and daedalus-trace built %d memories", len(summary.Memories))
 	}
+	auditByDescending(t, tr, summary.Memories[0])
+}
+
+// auditByDescending audits a memory with an agent that first counts the files that have the troupe's lesson.
+func auditByDescending(t *testing.T, tr *troupe, m harness.Built) {
+	flags := served(t, agent.ModelFunc(func(ctx context.Context, req agent.Request) (agent.Response, error) {
+		if system := req.Messages[0].Text; strings.HasPrefix(system, "You are the Judge") {
+			return tr.Complete(ctx, req)
+		} else if repliesSoFar(req) == 0 {
+			return agenttest.Call("bash", map[string]string{"command": fmt.Sprintf("ls /work/corpus/raw; echo found=$(grep -rlF %q /work/corpus | wc -l)", tr.lesson)}), nil
+		} else if found := req.Messages[3].Text; strings.Contains(found, "found=0") == strings.Contains(system, tr.lesson) || !strings.Contains(found, "step-0000") {
+			t.Errorf("the lesson should be in the files only if it is in the prompt, and the episodes always: %s", found)
+		}
+		req.Messages = slices.Delete(slices.Clone(req.Messages), 2, 4)
+		return tr.Complete(ctx, req)
+	}))
+	agentrt(t, 0, append([]string{"memory", "audit", m.Dir, "--method", "daedalus-trace", "--train-suite", m.Generated, "--episodes", "16", "--out", t.TempDir()}, flags...)...).
+		says(t, "with daedalus-trace", "Harms: 0. Helps: 1.")
 }
 
 func TestDaedalusOnTau2(t *testing.T) {
