@@ -17,8 +17,8 @@ import (
 
 // This file makes the checks of a run's start for an estimate, which lists every failure where a run stops at the first.
 
-// foresee fills in an estimate's Missing and Conflict. Its error is only that of the context.
-func (p *plan) foresee(ctx context.Context, estimate *Estimate, buildOnly bool) error {
+// checkStart fills in an estimate's Missing and Conflict. Its error is only that of the context.
+func (p *plan) checkStart(ctx context.Context, estimate *Estimate, buildOnly bool) error {
 	estimate.Missing = []string{}
 	add := func(err error) {
 		if err != nil && !slices.Contains(estimate.Missing, err.Error()) {
@@ -139,7 +139,7 @@ func (rt *Runtime) withoutFetching() *Runtime {
 	return &own
 }
 
-// An unfetchingBackend stands before a back end that has images. While envs are loaded, they use it to reach the
+// An unfetchingBackend wraps a back end that has images. While envs are loaded, they use it to reach the
 // images that were installed for them. Once refusing is set it starts nothing, because that may take a build of
 // many minutes or a download of gigabytes.
 type unfetchingBackend struct {

@@ -24,7 +24,7 @@ type Estimate struct {
 	Cost   CostRange `json:"cost_usd"`
 	Spent  float64   `json:"spent_usd"`
 	Budget *float64  `json:"budget_usd"` // nil for no cap
-	// Missing says what must be installed, set or mended before the experiment can start.
+	// Missing says what must be installed, set or fixed before the experiment can start.
 	Missing []string `json:"missing"`
 	// Conflict, if not nil, says why the run folder would refuse these arms, such as that they were begun with
 	// other settings. It does not stop a [Runtime.Study].
@@ -87,7 +87,7 @@ func (rt *Runtime) Estimate(ctx context.Context, e Experiment, buildOnly bool) (
 		"finished episodes and memories are left out; builders that share training episodes or practice are counted apart, and cost less",
 	}}
 	p.answered = totals.Answered
-	if err := p.foresee(ctx, &estimate, buildOnly); err != nil {
+	if err := p.checkStart(ctx, &estimate, buildOnly); err != nil {
 		return Estimate{}, err
 	}
 	if !math.IsInf(p.budget(), 1) {

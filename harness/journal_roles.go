@@ -55,8 +55,8 @@ func (j *journal) serving(roles []string) (serving []string) {
 	return serving
 }
 
-// restrict keeps work to the models that its input names. If it could call another, its stored answer would be
-// taken for that of whatever model fills the role later.
+// restrict lets work call only the models that its input names. The journal does not record any other, so an answer
+// from one would be reused after that model had been changed.
 func (j *journal) restrict(scoped memory.RoleInput, work journaledWork) journaledWork {
 	serving := j.serving(scoped.Roles)
 	if scoped.Worlds {

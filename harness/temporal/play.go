@@ -45,7 +45,7 @@ func (p *episodeActivity) play(ctx context.Context, o episodeInput) (remote.Outc
 	due := time.NewTicker(o.heartbeat())
 	defer due.Stop()
 	save := func(ctx context.Context, charges remote.Charges) error {
-		due.Reset(o.heartbeat()) // a reservation's heartbeat stands for the next regular one
+		due.Reset(o.heartbeat()) // the heartbeat that saves a reservation postpones the next regular one
 		err := retryOutages(ctx, func() error { return p.cluster.client.RecordActivityHeartbeat(ctx, info.TaskToken, charges) })
 		if err != nil && ctx.Err() == nil {
 			err = fmt.Errorf("the episode was cancelled: %w", err)

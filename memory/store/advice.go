@@ -131,7 +131,7 @@ func quoteFor(tx *db.Tx, r *row, lesson int) (conversation int64, text string) {
 	return conversation, text
 }
 
-// An advisedLesson embeds no wording, since a template looks up an embedded field much more slowly.
+// An advisedLesson repeats the fields of wording, because a template looks up an embedded struct's much more slowly.
 type advisedLesson struct{ ID, Title, Text, When, Topic, Quote string }
 
 // advice writes out a selection, without whatever has been erased since it was made.

@@ -46,7 +46,8 @@ func (e *episode) run(ctx context.Context, env envs.Env) error {
 	if err != nil {
 		return err
 	}
-	var home string // of the memory; every isolated one lies in the run folder, so one check serves them all
+	// The mount is checked once for each home. Every isolated memory is in the run folder, so they share one check.
+	var home string
 	if e.Memory != nil {
 		home = e.Memory.Dir
 	}
