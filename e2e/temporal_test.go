@@ -271,8 +271,8 @@ func remoteHeartbeat(t *testing.T, server *testtemporal.Server) {
 		time.Sleep(3 * time.Second) // in which a heartbeat is due by default
 		sent, _ := os.ReadFile(filepath.Join(out, "dispatched.jsonl"))
 		id := fmt.Sprintf("%s/%s/episode/%s", t.Name(), gjson.GetBytes(sent, "run"), gjson.GetBytes(sent, "id"))
-		if d, err := temporal.DescribeWorkflowExecution(r.Context(), id, ""); err == nil && len(d.PendingActivities) > 0 {
-			seen.Store(d.PendingActivities[0])
+		if d, err := temporal.DescribeWorkflow(r.Context(), id, ""); err == nil && len(d.RawResponse.PendingActivities) > 0 {
+			seen.Store(d.RawResponse.PendingActivities[0])
 		}
 	})
 	f.hire(1)
