@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Two shortcuts make a scan several times faster, and change none of its results.
+// These shortcuts make a scan several times faster, and change none of its results.
 
 // trigrams is a set of the three-byte runs in a text. It may claim some that are not there.
 type trigrams [512]uint64
@@ -42,24 +42,53 @@ const (
 	longestPrefix = 50
 )
 
-// A rest is a rule without namePrefix. Every match of it opens with one of names, in some case.
+// A rest is a rule without namePrefix, or without the word boundary that it opens with. Every match of it
+// opens with one of names, in some case.
 type rest struct {
+	// anchored is nil if a match may be of any length, since trying that at every name could take quadratic time.
 	anchored *regexp.Regexp
 	names    []string
+	boundary bool
 }
 
 // restOf returns nil if a rule has no such form.
 func restOf(rule *regexp.Regexp) *rest {
+	if pattern, ok := strings.CutPrefix(rule.String(), `\b`); ok {
+		return afterBoundary(pattern)
+	}
 	pattern, ok := strings.CutPrefix(rule.String(), namePrefix+"(?:")
 	parsed, err := syntax.Parse("(?i)(?:"+pattern, syntax.Perl)
 	if !ok || err != nil || parsed.Op != syntax.OpConcat {
 		return nil
 	}
 	if names := openings(parsed); !slices.Contains(names, "") {
-		return &rest{regexp.MustCompile(`\A(?i)(?:` + pattern), names}
+		return &rest{anchored: regexp.MustCompile(`\A(?i)(?:` + pattern), names: names}
 	}
 	return nil
 }
+
+var opensWord = regexp.MustCompile(`\A\w[[:ascii:]]*\z`)
+
+func afterBoundary(pattern string) *rest {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil || parsed.Op != syntax.OpConcat || parsed.Sub[0].Op != syntax.OpCapture {
+		return nil
+	}
+	r := &rest{names: openings(parsed.Sub[0].Sub[0]), boundary: true}
+	if slices.ContainsFunc(r.names, func(name string) bool { return !opensWord.MatchString(name) }) {
+		return nil
+	}
+	if !unbounded(parsed) {
+		r.anchored = regexp.MustCompile(`\A` + pattern)
+	}
+	return r
+}
+
+func unbounded(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpStar || re.Op == syntax.OpPlus || re.Op == syntax.OpRepeat && re.Max < 0 || slices.ContainsFunc(re.Sub, unbounded)
+}
+
+func isWord(c byte) bool { return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '_' }
 
 // openings returns texts in lower case, one of which opens every match. "" stands for any.
 func openings(re *syntax.Regexp) (texts []string) {
@@ -114,14 +143,16 @@ func findAll(rule *regexp.Regexp, r *rest, text string) (matches [][]string) {
 			if n < 0 {
 				break
 			}
-			from += n
-			starts = append(starts, from)
+			if from += n; !r.boundary || from == 0 || !isWord(lower[from-1]) {
+				starts = append(starts, from)
+			}
 		}
 	}
-	slices.Sort(starts)
-	isName := func(c byte) bool {
-		return c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '.' || c == '-'
+	if r.anchored == nil && len(starts) > 0 {
+		return rule.FindAllStringSubmatch(text, -1)
 	}
+	slices.Sort(starts)
+	isName := func(c byte) bool { return !r.boundary && (isWord(c) || c == '.' || c == '-') }
 	end := 0
 	for _, start := range slices.Compact(starts) {
 		if start < end {
