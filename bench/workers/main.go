@@ -7,11 +7,7 @@
 //
 // Temporal's development server and every worker share the one machine. A worker has two slots, and an
 // episode has four paid calls of four seconds each. With quicker episodes, the figure would be that of the
-// two cores.
-//
-//	Workers  Episodes  Time    Episodes a second
-//	1        6         51.0 s  0.12
-//	8        48        53.7 s  0.89, or 7.6 times as many
+// two cores. docs/reference/performance.md has the result.
 //
 // "go run ./bench/workers many" plays 20,000 episodes of one turn on three workers, and checks that each has
 // its result. It took 36 minutes while other work shared the machine, so only its processor time is given
