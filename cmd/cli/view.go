@@ -43,6 +43,8 @@ func (a *app) view(c *cli.Context) error {
 	}
 	if err := checkNoStoreFlags(c); err != nil && sources == nil {
 		return err
+	} else if c.IsSet("tenant") && c.String("tenant") == "" { // as from a variable that is unset
+		return input.Errorf("--tenant is empty; name one, or leave the flag out to show every tenant")
 	}
 	for _, dir := range dirs {
 		_, links, _ := results.Search(dir) // the viewer reports a failure

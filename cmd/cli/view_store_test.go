@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentrt-go/agentrt/memory/store"
 )
@@ -27,10 +28,17 @@ func TestViewFollowsAStoreAndShowsOnlyTheTenantAskedFor(t *testing.T) {
 		_, err := s.Begin(t.Context(), store.Start{Tenant: tenant, Goal: goal})
 		return err
 	}
-	if err := errors.Join(begin("acme", "Refund it."), begin("globex", "Track it."), os.WriteFile(empty, nil, 0o600)); err != nil {
+	if err := errors.Join(begin("default", "Ship it."), begin("acme", "Refund it."), begin("globex", "Track it."), os.WriteFile(empty, nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	saying(t, 2, "view --tenant acm "+source, `did you mean "acme"`)
+	// A variable that is unset must not open every tenant.
+	var stderr strings.Builder
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if status := (Program{Stdout: io.Discard, Stderr: &stderr}).Run(brief, []string{"view", "--port", "0", "--tenant", "", source}); status != 2 || !strings.Contains(stderr.String(), "--tenant is empty") {
+		t.Errorf("an empty --tenant gives status %d: %s", status, &stderr)
+	}
 	saying(t, 2, "view "+empty, "holds no store")
 	if info, err := os.Stat(empty); err != nil || info.Size() > 0 {
 		t.Errorf("viewing an empty file changed it: %v", err)
