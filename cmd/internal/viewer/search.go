@@ -172,6 +172,7 @@ func phrase(quote string) string {
 type resultGroup struct {
 	Title, URL, Problem string
 	Total               int
+	Capped              bool // there may be more than Total
 	Entries             []entry
 }
 
@@ -207,7 +208,9 @@ func (v *viewer) searchAll(s *snapshot, r *http.Request) (page, error) {
 		}
 		groups = append(groups, g)
 	}
-	groups = append(groups, v.searchStores(r, query, shown)...)
+	stored := v.searchStores(r, query, shown)
+	live := slices.ContainsFunc(stored, func(g resultGroup) bool { return g.Total > 0 }) // so that an erasure reaches the page
+	groups = append(groups, stored...)
 	groups = slices.DeleteFunc(groups, func(g resultGroup) bool { return g.Total == 0 && g.Problem == "" })
-	return page{Template: "search.html", Title: "Search", Find: query, Content: map[string]any{"Query": query, "Groups": groups}}, nil
+	return page{Template: "search.html", Title: "Search", Find: query, Live: live, Content: map[string]any{"Query": query, "Groups": groups}}, nil
 }

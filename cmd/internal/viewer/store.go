@@ -100,7 +100,7 @@ func (v *viewer) addStores(mux *http.ServeMux) http.Handler {
 		tabConversations:               tenant.conversations,
 		"/conversation/{conversation}": tenant.conversation,
 	} {
-		mux.Handle("GET /store/{store}"+path, uncached(v.page(func(_ *snapshot, r *http.Request) (page, error) {
+		mux.Handle("GET /store/{store}"+path, v.page(func(_ *snapshot, r *http.Request) (page, error) {
 			t, err := v.tenant(r)
 			if err != nil {
 				return page{}, err
@@ -113,9 +113,12 @@ func (v *viewer) addStores(mux *http.ServeMux) http.Handler {
 				return page{}, notFoundError{err}
 			}
 			return p, err
-		})))
+		}))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if len(v.stores) > 0 { // no erasure could reach a browser's cache, and the search shows a store's words too
+			w.Header().Set("Cache-Control", "no-store")
+		}
 		if r.URL.Path == "/" && len(v.source.dirs) == 0 && len(v.stores) == 1 {
 			if tenants, _ := v.tenants(r, 0); len(tenants) == 1 { // the overview shows the error
 				http.Redirect(w, r, tenants[0].URL(tabReport), http.StatusFound)
@@ -123,14 +126,6 @@ func (v *viewer) addStores(mux *http.ServeMux) http.Handler {
 			}
 		}
 		mux.ServeHTTP(w, r)
-	})
-}
-
-// uncached keeps people's words out of the browser's cache, which no erasure could reach.
-func uncached(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		next.ServeHTTP(w, r)
 	})
 }
 

@@ -53,10 +53,28 @@ func offered(options []option, value string) bool {
 	return slices.ContainsFunc(options, func(o option) bool { return o.Value == value })
 }
 
+// stillPasses checks those parts of a filter that a conversation can cease to meet.
+func stillPasses(c store.Conversation, f store.Filter) bool {
+	switch {
+	case f.Lesson != "" && !slices.Contains(c.Lessons, f.Lesson):
+		return false
+	case f.Outcome == "missing":
+		return c.Reported == nil
+	case f.Outcome == "success", f.Outcome == "failure":
+		return outcomeOf(c) == f.Outcome
+	}
+	return true
+}
+
 func (t tenant) conversations(r *http.Request) (page, error) {
 	filter := store.Filter{Subject: r.FormValue("subject"), Arm: r.FormValue("arm"), Outcome: r.FormValue("outcome"), Lesson: r.FormValue("lesson")}
 	if !offered(armOptions, filter.Arm) || !offered(outcomeOptions, filter.Outcome) {
 		return page{}, notFound("there is no filter for the arm %q and the outcome %q", filter.Arm, filter.Outcome)
+	}
+	if filter.Lesson != "" { // the page links to it
+		if _, err := t.store.Lesson(r.Context(), t.Name, filter.Lesson); err != nil {
+			return page{}, err
+		}
 	}
 	// In a busy store new rows push the others down as one aims at them, so a list can start from a fixed one.
 	from := r.FormValue("from")
@@ -67,6 +85,8 @@ func (t tenant) conversations(r *http.Request) (page, error) {
 		first, _, err := t.store.Episode(r.Context(), t.Name, from)
 		if err != nil {
 			return nil, err
+		} else if !stillPasses(first, filter) {
+			return t.store.Conversations(r.Context(), t.Name, filter, store.Page{Before: first.ID, Limit: p.Limit})
 		}
 		rest, err := t.store.Conversations(r.Context(), t.Name, filter, store.Page{Before: first.ID, Limit: p.Limit - 1})
 		return append([]store.Conversation{first}, rest...), err

@@ -3,6 +3,7 @@ package viewer
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,8 +39,12 @@ func (t tenant) lessonEntries(r *http.Request, ids []string) (list []entry, err 
 
 func (t tenant) lessons(r *http.Request) (page, error) {
 	state, query := cmp.Or(r.FormValue("state"), store.StateActive), strings.TrimSpace(r.FormValue("q"))
+	names := []string{store.StateActive, store.StateRetired, store.StateSuperseded, store.StateWithheld, store.StateErased}
+	if !slices.Contains(names, state) {
+		return page{}, notFound("a lesson has no state %q", state)
+	}
 	var states []link
-	for _, name := range []string{store.StateActive, store.StateRetired, store.StateSuperseded, store.StateWithheld, store.StateErased} {
+	for _, name := range names {
 		states = append(states, link{Text: capital(name), URL: t.URL(tabLessons, "state", name), Current: query == "" && name == state})
 	}
 	content := map[string]any{"States": states, "State": state, "Query": query}

@@ -62,6 +62,7 @@ func (v *viewer) searchStores(r *http.Request, query string, few int) (groups []
 			if g.Entries, g.Total, err = t.search(r, query, few); err != nil {
 				g.Problem = err.Error()
 			}
+			g.Capped = g.Total == mostResults
 			groups = append(groups, g)
 		}
 	}

@@ -97,7 +97,8 @@ func TestAStoresTenantsStayApartAndTextStaysText(t *testing.T) {
 		get(t, h, "/store/1/lessons"+other+"&q=receipt", "0 results")
 		get(t, h, "/store/1/conversation/step-0001"+other, "Track the parcel. &lt;img")
 		wantStatus(t, h, http.StatusNotFound, "/store/1/conversation/"+acme.ID+other, "/store/1/conversations"+other+"&before="+acme.ID,
-			"/store/1", "/store/1?tenant=none", "/store/2?tenant=acme", "/store/1/lesson/insight-0002?tenant=acme", "/store/1/conversations?tenant=acme&arm=other")
+			"/store/1", "/store/1?tenant=none", "/store/2?tenant=acme", "/store/1/lesson/insight-0002?tenant=acme", "/store/1/conversations?tenant=acme&arm=other",
+			"/store/1/conversations?tenant=acme&lesson=../../2", "/store/1/conversations?tenant=acme&lesson=insight-0002", "/store/1/lessons?tenant=acme&state=other")
 
 		only := d.view(Store{Store: d.Store, Tenant: "acme"})
 		wantStatus(t, only, http.StatusNotFound, "/store/1"+other)
@@ -138,7 +139,8 @@ func TestNoPageShowsWhatWasErased(t *testing.T) {
 		d.teach("acme", "bo", "Track the toaster.", "Ask  the  courier  after  a  week") // the same lesson, in text that can be told apart
 		d.serve("acme", 4)                                                               // some are shown the lessons
 		const search = "/store/1/lessons?tenant=acme&q=receipt+week"
-		get(t, h, search, "2 results")
+		get(t, h, search, "data-live", "2 results")
+		get(t, h, "/search?q=receipt", "data-live", "Kettles need") // or an open page would keep the text
 		before := crawl(t, h, "/store/1?tenant=acme")
 		_, err := d.Erase(t.Context(), "acme", "annabel")
 		d.check(err)
@@ -153,8 +155,10 @@ func TestNoPageShowsWhatWasErased(t *testing.T) {
 		get(t, h, search, "0 results")
 		get(t, h, "/store/1/conversation/"+c.ID+"?tenant=acme", "subject was erased")
 		get(t, h, "/store/1/lesson/insight-0002?tenant=acme", "withheld", "Its text was erased.", "Track the toaster.")
-		if cache := request(h, search).Header().Get("Cache-Control"); cache != "no-store" {
-			t.Errorf("a browser may keep the page: %q", cache)
+		for _, url := range []string{search, "/search?q=receipt", "/"} {
+			if cache := request(h, url).Header().Get("Cache-Control"); cache != "no-store" {
+				t.Errorf("a browser may keep %s: %q", url, cache)
+			}
 		}
 	})
 }
@@ -201,11 +205,14 @@ func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 	}
 
 	paused := linkTo(t, get(t, h, "/store/1/conversations?tenant=acme"), "Pause")
-	d.talk("acme", "cy", "Refund the lamp.", "A refund takes a week.")
+	lamp := d.talk("acme", "cy", "Refund the lamp.", "A refund takes a week.")
 	if n := listed(paused); n != d.played-1 {
 		t.Errorf("a paused list has %d conversations, want %d", n, d.played-1)
 	}
 	get(t, h, linkTo(t, get(t, h, paused, "Refund the iron."), "Resume"), "Refund the lamp.", "Refund the iron.")
+	paused = linkTo(t, get(t, h, "/store/1/conversations?tenant=acme&outcome=missing", "Refund the lamp."), "Pause")
+	d.check(d.Outcome(t.Context(), lamp.ID, true))
+	wantNowhere(t, map[string]string{"a paused list of those with no outcome": get(t, h, paused, "Refund the toaster.")}, "Refund the lamp.")
 
 	seed := &memory.Memory{}
 	for i := range pageSize {
@@ -215,6 +222,7 @@ func TestAStoresPageHasTheReportsVerdictAndPagesItsLists(t *testing.T) {
 	d.check(err)
 	get(t, h, linkTo(t, get(t, h, "/store/1/lessons?tenant=acme", "Shelf 99 ", "Shelf 0 "), "Older"), "A refund needs a receipt.", "Newest")
 	get(t, h, "/store/1/lessons?tenant=acme&q=returns", "The best 50 results")
+	get(t, h, "/search?q=returns", "See the best 50 results")
 }
 
 func TestJudgedOutcomesAreShownApartAndAStoppedLearnerIsNamed(t *testing.T) {
