@@ -188,10 +188,8 @@ func (s *side) link(listed *listedMemory) {
 		return // the memory's own page says why
 	}
 	b.linkDescents(s.steps)
-	for _, id := range s.Start.Advice.Shown {
-		if i, ok := b.lessonIndex(id); ok {
-			s.Lessons = append(s.Lessons, link{Text: lessonTitle(b.Lessons[i]), URL: b.URL + "/lesson/" + id})
-		}
+	for _, i := range b.lessonsShown(s.trial, results.Transcript{Start: s.Start}) {
+		s.Lessons = append(s.Lessons, link{Text: lessonTitle(b.Lessons[i]), URL: b.URL + "/lesson/" + b.Lessons[i].ID})
 	}
 }
 

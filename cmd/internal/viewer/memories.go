@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/agentrt-go/agentrt/cmd/internal/audit"
+	"github.com/agentrt-go/agentrt/internal/scratch"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -47,7 +47,7 @@ func (c *cached[T]) get(compute func() (*T, error)) (*T, error) {
 // may lie outside the run folder, and is listed only if it has the digest that the trial recorded.
 func (s *snapshot) addMemory(last *snapshot, dir, digest string) {
 	manifest, err := memory.ReadManifest(dir)
-	if err != nil || digest != "" && manifest.Digest != digest || strings.HasPrefix(filepath.Base(dir), ".saving-") || s.memory(manifest.Digest) != nil {
+	if err != nil || digest != "" && manifest.Digest != digest || scratch.IsStaging(filepath.Base(dir)) || s.memory(manifest.Digest) != nil {
 		return
 	}
 	dir, _ = filepath.Abs(dir) // it fails only with no working folder

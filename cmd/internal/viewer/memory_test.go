@@ -108,6 +108,31 @@ func TestALessonThatIsGivenTurnByTurnCountsAsShown(t *testing.T) {
 	get(t, h, linkTo(t, get(t, h, "/"), "wikitrace")+"/lesson/insight-0001", "1 episode whose transcript cannot be read", "1 of 1 (100%)", "no episodes", "task-000")
 }
 
+// An online trial names the memory as it ended, in which an id may have passed to another lesson.
+func TestAnOnlineEpisodeLinksOnlyToLessonsThatItWasShown(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	draft := memory.Draft{Lessons: []memory.Lesson{{Text: "Open the fridge."}, {Text: "Rinse it."}, {Text: "Rinse it. Then dry it."}}}
+	m, err := draft.Save(filepath.Join(dir, "memories", "ops", "learnt"))
+	must(t, err)
+	testruns.Write(t, dir, testruns.Arm{
+		Key: results.Key{Method: "learner"}, Trials: []string{"1"},
+		Trial: func(trial *results.Trial) {
+			trial.Memory, trial.Conditions.Online = &results.Memory{Digest: m.Digest, Path: m.Dir}, &results.Online{}
+		},
+		Transcript: func(row results.Row) []results.Record {
+			advice := memory.Advice{Before: "- Rinse it.\n  Then dry it.", Shown: []string{"insight-0000"}}
+			return []results.Record{{Start: &results.Start{Task: row.Task, Advice: advice}}}
+		},
+	})
+	h := open(t, dir)
+	page := get(t, h, "/compare?task=task-000", "/lesson/insight-0002")
+	wantNowhere(t, map[string]string{"the episode": page}, "/lesson/insight-0000", "/lesson/insight-0001")
+	lessons := linkTo(t, page, "Open the memory") + "/lesson/"
+	get(t, h, lessons+"insight-0001", "No graded episode was shown it")
+	get(t, h, lessons+"insight-0002", "Shown the lesson (1)")
+}
+
 func TestTheStoryOfATaskThatBankedNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -25,25 +25,41 @@ func onTask(call agent.Call) string {
 		return ""
 	}
 	var kept []string
-	inMemory := false // the script has changed to one of the memory's folders
+	folder := "" // of the memory, while the script has changed to one
 	for _, statement := range commandsOf(file.Stmts...) {
 		var text strings.Builder
 		_ = syntax.NewPrinter(syntax.Minify(true)).Print(&text, statement) // a Builder does not fail
 		arguments, _ := json.Marshal(map[string]string{"command": text.String()})
-		reads := len(memory.Opened(agent.Call{Name: "bash", Arguments: string(arguments)})) > 0
+		opened := memory.Opened(agent.Call{Name: "bash", Arguments: string(arguments)})
 		switch name := programOf(statement); {
-		case name == "cd" && reads:
-			inMemory = true
-		case inMemory && (text.String() == "cd /work" || text.String() == "cd -"): // it only undoes the visit
-			inMemory = false
-		case inMemory && strings.HasPrefix(text.String(), "cd /"):
-			inMemory, kept = false, append(kept, text.String())
-		case !writes(statement) && (reads || inMemory || slices.Contains([]string{"echo", "printf", "true"}, name)):
+		case name == "cd" && len(opened) > 0:
+			folder = path.Join(memory.MountPath, opened[0])
+		case name == "cd" && folder != "":
+			to := destination(folder, text.String())
+			if folder = ""; strings.HasPrefix(to+"/", memory.MountPath+"/") {
+				folder = to
+			} else if to != "/work" && to != "-" { // these only undo the visit
+				kept = append(kept, strings.TrimSpace("cd "+to))
+			}
+		case !writes(statement) && (len(opened) > 0 || folder != "" || slices.Contains([]string{"echo", "printf", "true"}, name)):
 		default:
 			kept = append(kept, text.String())
 		}
 	}
 	return strings.Join(kept, "\n")
+}
+
+// destination returns where a cd command leads from a folder. What only the shell can resolve stays as it was written.
+func destination(folder, command string) string {
+	to := strings.TrimSpace(strings.TrimPrefix(command, "cd"))
+	switch bare := strings.Trim(to, `"'`); {
+	case bare == "", strings.ContainsAny(bare[:1], "-~"), strings.HasPrefix(bare, "$HOME"):
+		return to
+	case path.IsAbs(bare):
+		return path.Clean(bare)
+	default:
+		return path.Join(folder, bare)
+	}
 }
 
 // commandsOf splits statements at && and ||. A pipeline stays whole.

@@ -1,7 +1,9 @@
 package viewer
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math/big"
 	"net/http"
 	"os"
@@ -34,30 +36,49 @@ func (b openedMemory) use(t *trial, row results.Row) *use {
 		return known.(*use)
 	}
 	transcript := results.Transcript{Start: readStart(path)}
-	// Ids are missing where lessons are given turn by turn, and mean nothing in a memory that was still changing.
-	byText := len(transcript.Start.Advice.Shown) == 0 || t.Conditions.Online != nil
-	if byText || row.Descended {
+	if !namesItsLessons(t, transcript.Start) || row.Descended {
 		if transcript, err = results.ReadTranscript(path); err != nil {
 			return nil
 		}
 	}
 	u := &use{read: b.episodesRead(stepsOf(transcript))}
-	if byText {
-		given := adviceGiven(transcript)
-		for i, l := range b.Lessons {
-			if text := oneLine(l.Text); text != "" && strings.Contains(given, text) {
-				u.shown.SetBit(&u.shown, i, 1)
-			}
-		}
-	} else {
-		for _, id := range transcript.Start.Advice.Shown {
-			if i, ok := b.lessonIndex(id); ok {
-				u.shown.SetBit(&u.shown, i, 1)
-			}
-		}
+	for _, i := range b.lessonsShown(t, transcript) {
+		u.shown.SetBit(&u.shown, i, 1)
 	}
 	b.listed.uses.Store(key, u)
 	return u
+}
+
+// namesItsLessons reports whether an episode's start has ids that hold in its trial's memory. There are none where
+// lessons are given turn by turn, and they mean nothing in a memory that was still changing.
+func namesItsLessons(t *trial, start results.Start) bool {
+	return len(start.Advice.Shown) > 0 && t.Conditions.Online == nil
+}
+
+// lessonsShown returns the positions of the lessons that an episode was shown, by their ids or else by their text.
+func (b openedMemory) lessonsShown(t *trial, transcript results.Transcript) (shown []int) {
+	if namesItsLessons(t, transcript.Start) {
+		for _, id := range transcript.Start.Advice.Shown {
+			if i, ok := b.lessonIndex(id); ok {
+				shown = append(shown, i)
+			}
+		}
+		return shown
+	}
+	given, found := adviceGiven(transcript), map[string][]int{}
+	for i, l := range b.Lessons {
+		if text := oneLine(l.Text); text != "" && strings.Contains(given, text) {
+			found[text] = append(found[text], i)
+		}
+	}
+	// A lesson that stands only inside a longer one was not shown.
+	for _, text := range slices.SortedFunc(maps.Keys(found), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
+		if strings.Contains(given, text) {
+			shown, given = append(shown, found[text]...), strings.ReplaceAll(given, text, "\n")
+		}
+	}
+	slices.Sort(shown)
+	return shown
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
