@@ -101,14 +101,18 @@ func (a *app) analyze(c *cli.Context) error {
 	return formats[format](a.Stdout, analysis)
 }
 
-// warnSkipped names the first of the links that were not followed, and counts the rest.
+// warnSkipped warns of links that were not followed.
 func (a *app) warnSkipped(links []error) {
-	const most = 20
-	for _, link := range links[:min(len(links), most)] {
-		a.log.say("warning: skipped %v", link)
+	a.sayFirst(20, links, "warning: skipped %v", "warning: skipped %d more links")
+}
+
+// sayFirst names the first problems, each by one format, and counts the rest by another.
+func (a *app) sayFirst(most int, problems []error, each, rest string) {
+	for _, problem := range problems[:min(len(problems), most)] {
+		a.log.say(each, problem)
 	}
-	if len(links) > most {
-		a.log.say("warning: skipped %d more links", len(links)-most)
+	if len(problems) > most {
+		a.log.say(rest, len(problems)-most)
 	}
 }
 

@@ -204,13 +204,7 @@ func (a *app) readLogs(c *cli.Context, im *logs.Import, result *imported, take f
 }
 
 func (a *app) warnOfEach(problems []error) {
-	const most = 50
-	for _, problem := range problems[:min(len(problems), most)] {
-		a.log.say("left out: %.600s", problem)
-	}
-	if len(problems) > most {
-		a.log.say("left out: %d more, which --json lists", len(problems)-most)
-	}
+	a.sayFirst(50, problems, "left out: %.600s", "left out: %d more, which --json lists")
 }
 
 // compileLogs finishes an import in the run folder of s, which may be nil if it needs no model, and
