@@ -185,8 +185,8 @@ func (s *session) build(ctx context.Context, comp *comparison, o memoryBuild) (*
 		}
 	}
 	m, err := draft.Save(dir)
-	if err == nil && len(draft.Log) > 0 {
-		err = runfolder.WriteJSON(s.folder.Path(buildlog.Path(m.Digest)), buildlog.Log{Tasks: draft.Log, Transcripts: journal.transcripts}, "  ")
+	if err == nil && len(journal.practised) > 0 {
+		err = runfolder.WriteJSON(s.folder.Path(buildlog.Path(m.Digest)), buildlog.Log{Tasks: journal.practised, Transcripts: journal.transcripts}, "  ")
 	}
 	return m, err
 }
@@ -198,9 +198,10 @@ func (s *session) draft(ctx context.Context, comp *comparison, o memoryBuild) (*
 	var notes []string
 	for training := o.training; ; {
 		lab, journal := s.lab(comp, o.models, training, o.replica)
-		draft, err := o.builder.Build(ctx, lab)
+		building, practised := buildlog.Collect(ctx)
+		draft, err := o.builder.Build(building, lab)
 		if err == nil { // the context is checked too, in case the builder ignored that the run was stopped
-			draft.Notes = append(draft.Notes, notes...)
+			draft.Notes, journal.practised = append(draft.Notes, notes...), practised()
 			return draft, journal, context.Cause(ctx)
 		}
 		before := len(notes)

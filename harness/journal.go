@@ -22,6 +22,7 @@ import (
 	"github.com/agentrt-go/agentrt/harness/internal/runfolder"
 	"github.com/agentrt-go/agentrt/harness/internal/runner"
 	"github.com/agentrt-go/agentrt/harness/results"
+	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/memory"
 )
 
@@ -41,6 +42,7 @@ type journal struct {
 	refused map[string]error // tasks whose attempt the provider refused
 	// transcripts holds the path of each attempt's transcript, by key.
 	transcripts map[string]string
+	practised   []buildlog.Task // set once the builder has returned
 }
 
 // entry is a stored answer of Do.

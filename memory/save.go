@@ -21,7 +21,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentrt-go/agentrt/envs"
-	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/internal/input"
 	"github.com/agentrt-go/agentrt/internal/scratch"
 )
@@ -50,10 +49,6 @@ type Draft struct {
 	// Generated are tasks that the builder wrote. They hold success conditions, so they are no part
 	// of the memory: the harness stores them beside it, as a test set.
 	Generated []Generated
-	// Log tells how each task was practised. The harness stores it in the journal, for the viewer.
-	//
-	// Deprecated: Only agentrt needs it, and its fields may change.
-	Log []buildlog.Task
 	// State holds files that only the method itself reads, by slash-separated path. See [Memory.State].
 	State map[string][]byte
 }

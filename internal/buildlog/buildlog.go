@@ -3,13 +3,44 @@
 // memory, and no agent reads it.
 package buildlog
 
-import "path"
+import (
+	"context"
+	"path"
+	"sync"
+)
 
 // A Log is the record of one build.
 type Log struct {
 	Tasks []Task `json:"tasks"`
 	// Transcripts maps the key of each attempt to the path of its transcript in the run folder.
 	Transcripts map[string]string `json:"transcripts"`
+}
+
+type collectorKey struct{}
+
+type collector struct {
+	mu    sync.Mutex
+	tasks []Task
+}
+
+// Collect returns a context for one build, and a function that returns the tasks that were recorded in it.
+// They travel in the context so that this format is no part of the public API.
+func Collect(ctx context.Context) (context.Context, func() []Task) {
+	c := &collector{}
+	return context.WithValue(ctx, collectorKey{}, c), func() []Task {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.tasks
+	}
+}
+
+// Record adds tasks to the log of the build that ctx belongs to, if one is kept.
+func Record(ctx context.Context, tasks ...Task) {
+	if c, ok := ctx.Value(collectorKey{}).(*collector); ok {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.tasks = append(c.tasks, tasks...)
+	}
 }
 
 // Path returns where a run folder keeps the log of the memory with that digest.

@@ -100,7 +100,8 @@ func (c *curriculum) explain(err error) error {
 
 // finish consolidates what was banked. The Draft's notes start with summary.
 func (c *curriculum) finish(ctx context.Context, summary string) (*memory.Draft, error) {
-	draft := &memory.Draft{Log: c.log}
+	buildlog.Record(ctx, c.log...)
+	draft := &memory.Draft{}
 	var raw []item
 	evidence := make([][]string, len(c.accepted))
 	for i, s := range c.accepted {

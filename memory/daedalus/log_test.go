@@ -6,14 +6,24 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentrt-go/agentrt/internal/buildlog"
 	"github.com/agentrt-go/agentrt/memory"
 )
+
+func (f *fixture) log(t *testing.T, b memory.Builder) []buildlog.Task {
+	t.Helper()
+	ctx, tasks := buildlog.Collect(t.Context())
+	if _, err := b.Build(ctx, f.lab()); err != nil {
+		t.Fatal(err)
+	}
+	return tasks()
+}
 
 func TestTheLogTellsEveryVersionOfATask(t *testing.T) {
 	t.Parallel()
 	f := newFixture()
 	f.solver = versions("EHB")
-	log := f.build(t, small(1, func(b *Builder) { b.Control = true })).Log
+	log := f.log(t, small(1, func(b *Builder) { b.Control = true }))
 	if len(log) != 1 || log[0].Name != "practice task 1" || log[0].Verdict != "banked" || len(log[0].Versions) != 3 {
 		t.Fatalf("the log is %+v", log)
 	}
@@ -37,9 +47,9 @@ func TestTheLogSaysWhyNothingWasBanked(t *testing.T) {
 	t.Parallel()
 	f := newFixture()
 	f.solver = func(key string, _ memory.Attempt) (bool, error) { return !strings.HasSuffix(key, "attempt-01"), nil }
-	task := f.build(t, small(1, func(b *Builder) { b.Control, b.Refinements = true, 0 })).Log[0]
+	task := f.log(t, small(1, func(b *Builder) { b.Control, b.Refinements = true, 0 }))[0]
 	contains(t, "a lucky lesson", task.Verdict+": "+task.Reason, "no better than the control: ", "passed 4 with the lesson and 4 without")
 
-	task = newFixture().build(t, small(2, func(b *Builder) { b.MinNovelty = 0.5 })).Log[1]
+	task = newFixture().log(t, small(2, func(b *Builder) { b.MinNovelty = 0.5 }))[1]
 	contains(t, "a repeated task", task.Verdict+": "+task.Reason, "too like another: Its solution is too like")
 }
