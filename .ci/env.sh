@@ -6,6 +6,8 @@ export PATH=$AGENTRT_CI_CACHE/bin:$PATH
 # Packages are installed uncompiled, since little of each is imported. With this set, as it is in many images,
 # every start of Python would compile that part again.
 unset PYTHONDONTWRITEBYTECODE
+# Without this, Go compiles every package of the project again for a checkout in a new folder.
+export GOFLAGS=-trimpath
 
 apt_install() {
   dpkg -s "$@" >/dev/null 2>&1 && return

@@ -33,7 +33,7 @@ func timePages(ctx context.Context, dir string) error {
 	if server := os.Getenv("AGENTRT_TEST_POSTGRES"); server != "" {
 		schema := "bench_" + strings.ToLower(rand.Text())
 		sources = append(sources, [2]string{"pgx", server + "?search_path=" + schema})
-		defer execute("pgx", server, `DROP SCHEMA IF EXISTS `+schema+` CASCADE`) //nolint:errcheck // it is only tidying
+		defer func() { _ = execute("pgx", server, `DROP SCHEMA IF EXISTS `+schema+` CASCADE`) }() // It is only tidying.
 	}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "PAGE, AT %d CONVERSATIONS AND %d LESSONS\tDRIVER\tCLOCK\tPROCESSOR\tFIRST, CLOCK\tFIRST, PROCESSOR\tSIZE\n", played*copies, pageLessons)

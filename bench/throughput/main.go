@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net/http/httptest"
@@ -44,7 +45,7 @@ func check(err error) {
 
 func output(cmd *exec.Cmd) []byte {
 	out, err := cmd.Output()
-	if exit, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Output returns it bare
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		log.Fatalf("%s: %v\n%s", cmd, err, agent.Clip(string(exit.Stderr), 3000))
 	}
 	check(err)

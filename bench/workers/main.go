@@ -109,7 +109,7 @@ func (l load) run(binary, out string) (rate float64, err error) {
 		if err := w.Start(); err != nil {
 			return 0, err
 		}
-		defer w.Process.Kill() //nolint:errcheck // it has usually ended
+		defer func() { _ = w.Process.Kill() }() // It has usually ended.
 		workers = append(workers, w)
 	}
 	limit := 6
@@ -124,8 +124,10 @@ func (l load) run(binary, out string) (rate float64, err error) {
 		return 0, fmt.Errorf("%w: %s", err, agent.Clip(string(text), 3000))
 	}
 	took := time.Since(began)
-	if played, err := countRows(out); err != nil || played != l.episodes {
-		return 0, fmt.Errorf("%d of %d episodes have a result: %v", played, l.episodes, err) //nolint:errorlint // it may be nil
+	if played, err := countRows(out); err != nil {
+		return 0, err
+	} else if played != l.episodes {
+		return 0, fmt.Errorf("%d of %d episodes have a result", played, l.episodes)
 	}
 	var played time.Duration
 	for _, w := range workers {

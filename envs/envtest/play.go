@@ -24,7 +24,7 @@ func (c *checker) playAll(ctx context.Context, tasks []envs.Task) []Task {
 		results[i].ID = task.ID
 		group.Go(func() error {
 			if ctx.Err() != nil {
-				return nil //nolint:nilerr // Check reports the cause
+				return nil // Check reports the cause.
 			}
 			results[i] = c.play(ctx, task, i < probes)
 			if c.cfg.OnTask != nil {

@@ -60,7 +60,7 @@ func (d *direct) Place() string                                         { return
 func (d *direct) Close()                                                {}
 
 func (d *direct) Send(ctx context.Context, id string, needs remote.Needs, job remote.Payload) error {
-	remoteWorker, err := d.worker.Station(ctx, needs, d.packer) //nolint:staticcheck // this test stands in for the transport
+	remoteWorker, err := d.worker.Station(ctx, needs, d.packer)
 	if err != nil {
 		return err
 	}

@@ -177,5 +177,5 @@ func (s *workLoop) newWorker(ctx context.Context, n notice) (_ remote.Worker, er
 			return nil, err
 		}
 	}
-	return rt.Station(ctx, n.Needs, packer) //nolint:staticcheck // it is exported for this call alone
+	return rt.Station(ctx, n.Needs, packer)
 }

@@ -206,7 +206,7 @@ func (s *Packer) UnpackFile(ctx context.Context, p Payload, file string) error {
 	if err != nil {
 		return err
 	}
-	defer f.Cleanup() //nolint:errcheck // it does nothing once the file is in place
+	defer func() { _ = f.Cleanup() }() // It does nothing once the file is in place.
 	return s.unpack(ctx, p, func(r io.Reader) error {
 		if _, err := io.Copy(f, r); err != nil {
 			return err

@@ -10,8 +10,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/agentrt-go/agentrt/envs"
@@ -52,8 +53,11 @@ func New(t testing.TB) Fixture {
 	if err := os.CopyFS(checkout, files); err != nil {
 		t.Fatal(err)
 	}
-	_, here, _, _ := runtime.Caller(0)
-	split, err := os.ReadFile(filepath.Join(filepath.Dir(here), "../../../envs/automationbench/split.json"))
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	split, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(root)), "envs/automationbench/split.json"))
 	if err == nil {
 		err = os.WriteFile(filepath.Join(checkout, "automationbench", "split.json"), split, 0o644)
 	}

@@ -81,7 +81,7 @@ func FirstFile(files fs.FS) (first string, info fs.FileInfo) {
 	first = "."
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
-			return nil //nolint:nilerr // mounting the tree reports what cannot be listed
+			return nil // Mounting the tree reports what cannot be listed.
 		}
 		if info, err = entry.Info(); err == nil {
 			first = name
