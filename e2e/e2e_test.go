@@ -36,13 +36,14 @@ func TestMain(m *testing.M) {
 		goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"))
 }
 
-// process returns the command as a process that has not started, with no provider's key.
+// process returns the command as a process that has not started, with no provider's key and with
+// the garbage collector's settings that users get.
 func process(args ...string) *exec.Cmd {
 	self, _ := os.Executable() // if it fails, so does starting the process
 	cmd := exec.Command(self, args...)
 	cmd.Env = []string{asCommand + "=1"}
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); withoutKeys(name) != "" {
+		if name, _, _ := strings.Cut(entry, "="); withoutKeys(name) != "" && name != "GOGC" {
 			cmd.Env = append(cmd.Env, entry)
 		}
 	}
