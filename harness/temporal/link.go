@@ -27,6 +27,8 @@ const (
 	// A run tells the user what it is waiting for once no episode has ended for quietTime, and then once a
 	// minute.
 	quietTime = 6 * time.Second
+	// hostPollers is how many polls a run keeps open on each of its two queues of workflow tasks.
+	hostPollers = 8
 )
 
 // A link is a run's side of a Cluster.
@@ -67,7 +69,14 @@ func (c *Cluster) Open(ctx context.Context, run remote.Run) (_ remote.Link, err 
 			return nil, fmt.Errorf("writing to the store: %w", err)
 		}
 	}
-	l.host = worker.New(c.client, l.runQueue, worker.Options{LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: 16, DeadlockDetectionTimeout: time.Minute})
+	// Requests for allowances arrive on the run's queue, and the ends of episodes on the SDK's sticky queue.
+	// Only the autoscaling behaviour gives each queue its own pollers. With MaxConcurrentWorkflowTaskPollers
+	// they share a pool, and after many episodes end together, all of it can wait on the empty sticky queue
+	// for up to a minute, while the next episodes wait for their allowances.
+	pollers := worker.NewPollerBehaviorAutoscaling(worker.PollerBehaviorAutoscalingOptions{
+		InitialNumberOfPollers: hostPollers, MinimumNumberOfPollers: hostPollers, MaximumNumberOfPollers: hostPollers,
+	})
+	l.host = worker.New(c.client, l.runQueue, worker.Options{LocalActivityWorkerOnly: true, WorkflowTaskPollerBehavior: pollers, DeadlockDetectionTimeout: time.Minute})
 	l.host.RegisterWorkflowWithOptions(episode, workflow.RegisterOptions{Name: episodeWorkflow})
 	l.host.RegisterWorkflowWithOptions(l.ask, workflow.RegisterOptions{Name: askWorkflow})
 	l.host.RegisterWorkflowWithOptions(blob, workflow.RegisterOptions{Name: blobWorkflow})
