@@ -29,6 +29,29 @@ func FuzzSpan(f *testing.F) {
 	})
 }
 
+// The gateway finds the same messages as a provider's decoder would, each at its place.
+func FuzzReadBody(f *testing.F) {
+	f.Add(` {"messages":[1], "m\u0065ssages" : [ {"role":"user","content":[{"text":"]}\\"}]} , "\"", [], {} ], "n": [] } `)
+	f.Add(`{"messages":[{"role":`)
+	f.Fuzz(func(t *testing.T, body string) {
+		r := &request{members: map[string]span{}}
+		isObject := r.readBody(body)
+		var members map[string]json.RawMessage
+		var want []json.RawMessage
+		if json.Unmarshal([]byte(body), &members) != nil || json.Unmarshal(members["messages"], &want) != nil {
+			return
+		}
+		if !isObject || r.body.raw != strings.TrimSpace(body) || r.list.raw != string(members["messages"]) || len(r.items) != len(want) {
+			t.Fatalf("got %d items in %q, want %d", len(r.items), r.list.raw, len(want))
+		}
+		for i, it := range r.items {
+			if it.raw != string(want[i]) || !strings.HasPrefix(body[it.at:], it.raw) || !strings.HasPrefix(body[it.content.at:], it.content.raw) {
+				t.Fatalf("item %d is %q at %d, want %q", i, it.raw, it.at, want[i])
+			}
+		}
+	})
+}
+
 // What a person typed survives whatever a coding agent puts in its tags.
 func FuzzTyped(f *testing.F) {
 	f.Add("Fix the <b>test</b>.", "<skill>a</skill> <command-name>")

@@ -37,10 +37,15 @@ type item struct {
 	content    span
 }
 
-func readItem(s span) item {
-	it := item{span: s}
-	for key, value := range s.children() {
-		switch key {
+// readItem reads the item that starts at an offset of a body, and returns its end.
+func readItem(body string, start int) (it item, end int) {
+	if body[start] != '{' {
+		end = skipValue(body, start)
+		return item{span: between(body, start, end)}, end
+	}
+	end = walk(body, start, func(key string, start int) int {
+		end := skipValue(body, start)
+		switch value := between(body, start, end); key {
 		case "role":
 			it.role = value.text()
 		case "type":
@@ -48,8 +53,10 @@ func readItem(s span) item {
 		case "content", "output":
 			it.content = value
 		}
-	}
-	return it
+		return end
+	})
+	it.span = between(body, start, end)
+	return it, end
 }
 
 func (it item) isSystem() bool { return it.role == "system" || it.role == "developer" }
@@ -63,36 +70,29 @@ func (it item) isReply() bool {
 // would take gigabytes.
 const mostItems, mostBraces = 100_000, 500_000
 
+// mostMembers is how many of a body's members are looked at. No API has a tenth as many.
+const mostMembers = 1000
+
 // readRequest returns nil for a body that holds no conversation, which is the upstream's to refuse.
 func readRequest(api stream.API, body string, who caller, from *http.Request) *request {
 	if len(body) > mostBraces && strings.Count(body, "{") > mostBraces {
 		return nil
 	}
-	r := &request{caller: who, api: api, peer: from.RemoteAddr, keys: keysOf(from), body: spanOf(body), members: map[string]span{}}
-	if !r.body.is('{') {
+	r := &request{caller: who, api: api, peer: from.RemoteAddr, keys: keysOf(from), members: map[string]span{}}
+	if !r.readBody(body) {
 		return nil
 	}
-	for key, value := range r.body.children() {
-		if len(r.members) < 1000 {
-			r.members[key] = value
-		}
-	}
-	switch r.list = r.members["messages"]; api {
+	switch api {
 	case stream.Messages:
 		r.system = r.members["system"]
 	case stream.Responses:
-		r.system, r.list, r.previous = r.members["instructions"], r.members["input"], r.members["previous_response_id"].text()
+		r.system, r.previous = r.members["instructions"], r.members["previous_response_id"].text()
 	}
 	switch {
 	case r.list.is('"') && api == stream.Responses:
 		r.items = []item{{span: span{raw: `{"role":"user","content":` + r.list.raw + "}"}, role: "user", content: r.list}}
 	case !r.list.is('['):
 		return nil
-	}
-	for _, value := range r.list.children() {
-		if r.items = append(r.items, readItem(value)); len(r.items) > mostItems {
-			return nil
-		}
 	}
 	for r.leading < len(r.items) && r.items[r.leading].isSystem() {
 		r.leading++
@@ -103,6 +103,44 @@ func readRequest(api stream.API, body string, who caller, from *http.Request) *r
 	r.client = clientOf(r, from.Header)
 	r.history = readHistory(r)
 	return r
+}
+
+// readBody finds a body's members and items in one pass. It reports whether the body is one object.
+func (r *request) readBody(body string) bool {
+	start, listKey := skipSpace(body, 0), "messages"
+	if r.api == stream.Responses {
+		listKey = "input"
+	}
+	if !strings.HasPrefix(body[start:], "{") {
+		return false
+	}
+	end := walk(body, start, func(key string, start int) (end int) {
+		if key == listKey {
+			end = r.readList(body, start)
+		} else if end = skipValue(body, start); len(r.members) < mostMembers {
+			r.members[key] = between(body, start, end)
+		}
+		return end
+	})
+	r.body = between(body, start, end)
+	return end > 0 && skipSpace(body, end) == len(body)
+}
+
+// readList reads the member that holds the messages, and returns its end.
+func (r *request) readList(body string, start int) (end int) {
+	if r.items = nil; body[start] == '[' {
+		end = walk(body, start, func(_ string, start int) int {
+			it, end := readItem(body, start)
+			if r.items = append(r.items, it); len(r.items) > mostItems {
+				return -1
+			}
+			return end
+		})
+	} else {
+		end = skipValue(body, start)
+	}
+	r.list = between(body, start, end)
+	return end
 }
 
 // name is what the caller calls the conversation, or "" if only its history tells.

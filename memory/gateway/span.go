@@ -42,22 +42,56 @@ func spanOf(body string) span {
 // children yields an object's members, or a list's elements with empty keys.
 func (s span) children() iter.Seq2[string, span] {
 	return func(yield func(string, span) bool) {
-		for i := 1; s.is('{') || s.is('['); i++ {
-			key := ""
-			if i = skipSpace(s.raw, i); s.is('{') {
-				end := skipValue(s.raw, i)
-				if end <= i {
-					return
-				}
-				key, i = span{raw: s.raw[i:end]}.text(), skipSpace(s.raw, skipSpace(s.raw, end)+1)
+		if !s.is('{') && !s.is('[') {
+			return
+		}
+		walk(s.raw, 0, func(key string, start int) int {
+			end := skipValue(s.raw, start)
+			if end <= start || !yield(key, span{s.at + start, s.raw[start:end]}) {
+				return -1
 			}
-			end := skipValue(s.raw, i)
-			if end <= i || !yield(key, span{s.at + i, s.raw[i:end]}) {
-				return
+			return end
+		})
+	}
+}
+
+// walk visits the children of the object or list that opens at i. It returns the end of that value, or -1 if
+// it has none. visit returns the end of the child, or -1 to stop, so it can go into the child without its
+// bytes being read twice.
+func walk(s string, i int, visit func(key string, start int) (end int)) int {
+	isObject := s[i] == '{'
+	for first := true; ; first = false {
+		key := ""
+		if i = skipSpace(s, i+1); first && closesAt(s, i) {
+			return i + 1
+		} else if isObject {
+			end := skipValue(s, i)
+			if end <= i {
+				return -1
 			}
-			i = skipSpace(s.raw, end)
+			key, i = span{raw: s[i:end]}.text(), skipSpace(s, skipSpace(s, end)+1)
+		}
+		if i >= len(s) {
+			return -1
+		}
+		end := visit(key, i)
+		if end <= i {
+			return -1
+		}
+		if i = skipSpace(s, end); closesAt(s, i) {
+			return i + 1
 		}
 	}
+}
+
+func closesAt(s string, i int) bool { return i < len(s) && (s[i] == '}' || s[i] == ']') }
+
+// between returns the span from start to end of a body, or none if the value has no end.
+func between(body string, start, end int) span {
+	if end <= start {
+		return span{}
+	}
+	return span{start, body[start:end]}
 }
 
 func (s span) member(name string) span {
