@@ -225,7 +225,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(uint8(1), `{"input": [{"type": "item_reference", "id": "a"}, {"role": "user", "content": "<system-reminder>"}], "previous_response_id": "r", "conversation": {"id": "c"}}`)
 	f.Fuzz(func(t *testing.T, api uint8, body string) {
 		from := &http.Request{URL: httptest.NewRequest("POST", "/", nil).URL, Header: http.Header{"Originator": {[]string{"codex", ""}[api/3%2]}}}
-		r := readRequest(stream.API(api%3), body, caller{}, from)
+		r := readRequest(stream.API(api%3), []byte(body), caller{}, from)
 		if r == nil {
 			return
 		}
@@ -233,7 +233,7 @@ func FuzzRequest(f *testing.F) {
 		opensTask(x.rules(), x.messages(x.items[x.unseen:]))
 		r.goal()
 		s := r.spliceOf("a \"lesson\"\n")
-		if got := body[:s.start] + s.text + body[s.end:]; json.Valid([]byte(body)) && !json.Valid([]byte(got)) {
+		if got := body[:s.start] + string(s.text) + body[s.end:]; json.Valid([]byte(body)) && !json.Valid([]byte(got)) {
 			t.Errorf("it became %s", got)
 		}
 	})

@@ -50,7 +50,7 @@ func claudeSession(user string) string {
 		_, session, _ = strings.Cut(session, "_session_")
 		return session
 	}
-	if fields := spanOf(user); fields.member("device_id").raw != "" {
+	if fields := (span{raw: []byte(strings.TrimSpace(user))}); fields.member("device_id").exists() {
 		return fields.member("session_id").text()
 	}
 	return ""
@@ -66,7 +66,7 @@ var (
 // isSideCall goes by how the last user's message opens or, in a request with no tools, the system text.
 // A mistake costs little: if the conversation goes on from the reply, the next request records it.
 func isSideCall(r *request) bool {
-	if cmp.Or(r.members["max_tokens"].raw, r.members["max_completion_tokens"].raw) == "1" && len(r.items) == 1 && len(r.items[0].raw) < 60 {
+	if (r.members["max_tokens"].equals("1") || r.members["max_completion_tokens"].equals("1")) && len(r.items) == 1 && len(r.items[0].raw) < 60 {
 		return true // a probe of the key or the quota
 	}
 	var openings []string
@@ -75,7 +75,7 @@ func isSideCall(r *request) bool {
 	} else if n >= 0 && r.items[n].role == "user" {
 		openings = append(openings, opening(r.items[n].content))
 	}
-	if r.members["tools"].isEmpty() && r.system.raw != "" {
+	if r.members["tools"].isEmpty() && r.system.exists() {
 		openings = append(openings, opening(r.system))
 	} else if r.members["tools"].isEmpty() && r.leading > 0 {
 		openings = append(openings, opening(r.items[0].content))

@@ -51,20 +51,20 @@ type exchange struct {
 func newExchange(r *request, t *thread, known int) *exchange {
 	x := &exchange{
 		caller: r.caller, client: r.client, thread: t, api: r.api, keys: r.keys, named: r.name() != "", said: r.history.next,
-		streamed: r.members["stream"].raw == "true", stored: r.members["store"].raw != "false",
+		streamed: r.members["stream"].equals("true"), stored: !r.members["store"].equals("false"),
 	}
 	if r.side {
 		return x
 	}
 	for _, raw := range r.systemItems() {
-		x.system = append(x.system, unique.Make(raw))
+		x.system = append(x.system, unique.Make(string(raw)))
 	}
 	from, turns := r.leading, len(r.history.turns)
 	if known >= 0 && known < turns {
 		from, turns = r.history.turns[known].start, known+1
 	}
 	for i, it := range r.items[from:] {
-		x.items, x.size = append(x.items, strings.Clone(it.raw)), x.size+len(it.raw)
+		x.items, x.size = append(x.items, string(it.raw)), x.size+len(it.raw)
 		// After compacting its history, Codex sends the user's old requests again, and no turn.
 		if it.isReply() || it.kind == "compaction" {
 			x.unseen = i + 1

@@ -12,8 +12,9 @@ func FuzzSpan(f *testing.F) {
 	f.Add(` {"a\u0062" : [1, "]\\", {"c": null}], "messages":"\"", "ab": -1e3 } `)
 	f.Fuzz(func(t *testing.T, body string) {
 		got := map[string]string{}
-		for key, value := range spanOf(body).children() {
-			if got[key] = value.raw; !strings.HasPrefix(body[value.at:], value.raw) {
+		start := skipSpace([]byte(body), 0)
+		for key, value := range between([]byte(body), start, len(body)).children() {
+			if got[string(key)] = string(value.raw); !strings.HasPrefix(body[value.at:], string(value.raw)) {
 				t.Fatalf("%q is not at %d", value.raw, value.at)
 			}
 		}
@@ -35,17 +36,17 @@ func FuzzReadBody(f *testing.F) {
 	f.Add(`{"messages":[{"role":`)
 	f.Fuzz(func(t *testing.T, body string) {
 		r := &request{members: map[string]span{}}
-		isObject := r.readBody(body)
+		isObject := r.readBody([]byte(body))
 		var members map[string]json.RawMessage
 		var want []json.RawMessage
 		if json.Unmarshal([]byte(body), &members) != nil || json.Unmarshal(members["messages"], &want) != nil {
 			return
 		}
-		if !isObject || r.body.raw != strings.TrimSpace(body) || r.list.raw != string(members["messages"]) || len(r.items) != len(want) {
+		if !isObject || !r.body.equals(strings.TrimSpace(body)) || !r.list.equals(string(members["messages"])) || len(r.items) != len(want) {
 			t.Fatalf("got %d items in %q, want %d", len(r.items), r.list.raw, len(want))
 		}
 		for i, it := range r.items {
-			if it.raw != string(want[i]) || !strings.HasPrefix(body[it.at:], it.raw) || !strings.HasPrefix(body[it.content.at:], it.content.raw) {
+			if !it.equals(string(want[i])) || !strings.HasPrefix(body[it.at:], string(it.raw)) || !strings.HasPrefix(body[it.content.at:], string(it.content.raw)) {
 				t.Fatalf("item %d is %q at %d, want %q", i, it.raw, it.at, want[i])
 			}
 		}

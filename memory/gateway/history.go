@@ -3,7 +3,7 @@ package gateway
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
+	"hash"
 	"strconv"
 	"strings"
 
@@ -48,12 +48,12 @@ type history struct {
 }
 
 func digest(parts ...string) string {
-	h := sha256.New()
+	joined := make([]byte, 0, 256)
 	for _, part := range parts {
-		_, _ = io.WriteString(h, strconv.Itoa(len(part))+":") // a hash takes any input
-		_, _ = io.WriteString(h, part)
+		joined = append(append(strconv.AppendInt(joined, int64(len(part)), 10), ':'), part...)
 	}
-	return hex.EncodeToString(h.Sum(nil)[:20])
+	sum := sha256.Sum256(joined)
+	return hex.EncodeToString(sum[:20])
 }
 
 func readHistory(r *request) (h history) {
@@ -73,14 +73,7 @@ func readHistory(r *request) (h history) {
 		h.turns = h.turns[:mostAnchors]
 	}
 	h.before = make([]said, len(h.turns))
-	recent, buffer, turn := sha256.New(), make([]byte, 1024), len(h.turns)-1
-	write := func(text string) {
-		for text != "" { // converting all of it at once would allocate as much again
-			n := copy(buffer, text)
-			recent.Write(buffer[:n])
-			text = text[n:]
-		}
-	}
+	recent, turn := sha256.New(), len(h.turns)-1
 	closeTurn := func() {
 		now.recent = string(recent.Sum(nil))
 		if recent.Reset(); now.named {
@@ -95,7 +88,7 @@ func readHistory(r *request) (h history) {
 				h.before[turn], turn = now, turn-1
 			}
 		case !it.isReply() && !it.isSystem():
-			writeContent(write, it.content)
+			writeContent(recent, it.content)
 		}
 	}
 	closeTurn()
@@ -104,15 +97,15 @@ func readHistory(r *request) (h history) {
 }
 
 // writeContent writes a string and a list of one text alike, and leaves out cache marks.
-func writeContent(write func(string), content span) {
+func writeContent(h hash.Hash, content span) {
 	if !content.is('[') {
-		write(content.raw)
+		h.Write(content.raw)
 		return
 	}
 	for _, part := range content.children() {
 		for key, value := range part.children() {
-			if key != "type" && key != "cache_control" {
-				write(value.raw)
+			if string(key) != "type" && string(key) != "cache_control" {
+				h.Write(value.raw)
 			}
 		}
 	}
@@ -126,7 +119,7 @@ func (r *request) anchor(i int) anchor {
 	}
 	var raws []string
 	for _, it := range r.items[a.start:a.end] {
-		if raws = append(raws, it.raw); it.kind == "item_reference" {
+		if raws = append(raws, string(it.raw)); it.kind == "item_reference" {
 			a.loose = []string{before.itemKey(it.member("id").text())}
 		}
 	}

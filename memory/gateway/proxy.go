@@ -118,12 +118,12 @@ func (g *Gateway) forward(r *http.Request, who caller, route string) (response *
 	if api, ok := advisedRoutes[route]; ok && r.Method == http.MethodPost && r.Body != nil && r.Body != http.NoBody {
 		room := reservation{total: &g.buffered}
 		defer room.release()
-		var forget func()
-		if x, forget, err = g.advise(r, who, api, &room); err != nil {
+		out := newOutgoing()
+		defer out.release()
+		if x, err = g.advise(r, who, api, out, &room); err != nil {
 			return nil, err
 		}
-		defer forget()
-		if x != nil && x.echoed {
+		if out.attach(r); x != nil && x.echoed {
 			echoed = "instructions"
 		}
 	} else if strings.HasPrefix(route, "/responses/") && (r.Method == http.MethodGet || strings.HasSuffix(route, "/cancel")) {
@@ -153,23 +153,23 @@ func (g *Gateway) forward(r *http.Request, who caller, route string) (response *
 	return response, err
 }
 
-// advise reads r's body and gives it a new one. The exchange is nil if there is nothing to record.
-func (g *Gateway) advise(r *http.Request, who caller, api stream.API, room *reservation) (x *exchange, forget func(), err error) {
-	sent, err := room.read(r.Body, r.ContentLength)
+// advise reads r's body into out, and adds the advice. The exchange is nil if there is nothing to record.
+func (g *Gateway) advise(r *http.Request, who caller, api stream.API, out *outgoing, room *reservation) (x *exchange, err error) {
+	out.data, err = room.read(out.data, r.Body, r.ContentLength)
 	if err != nil && r.RequestURI != "" { // closing a server's body would wait for the rest of it
-		return nil, nil, err
+		return nil, err
 	}
 	if _ = r.Body.Close(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	began := time.Now()
-	body, err := room.decode(sent, r.Header.Get("Content-Encoding"))
+	body, err := room.decode(out.data, r.Header.Get("Content-Encoding"))
 	if errors.Is(err, errTooLarge) {
-		return nil, nil, err
+		return nil, err
 	}
 	req := readRequest(api, body, who, r)
 	if req == nil {
-		return nil, setBody(r, sent), nil
+		return nil, nil
 	}
 	defer func() { g.metrics.nanoseconds.Add(int64(time.Since(began))) }()
 	if g.metrics.requests.Add(1); req.side {
@@ -180,14 +180,15 @@ func (g *Gateway) advise(r *http.Request, who caller, api stream.API, room *rese
 		acceptReadable(r.Header)
 	}
 	if advice == "" {
-		return x, setBody(r, sent), nil
+		return x, nil
 	}
 	g.metrics.advised.Add(1)
 	if x.advised = true; x.carried {
-		return x, setBody(r, sent), nil
+		return x, nil
 	}
 	x.carried, x.echoed = req.advisesInInput(), api == stream.Responses && !req.advisesInInput()
 	s := req.spliceOf(advice)
 	r.Header.Del("Content-Encoding")
-	return x, setBody(r, body[:s.start], s.text, body[s.end:]), nil
+	out.data = slices.Replace(body, s.start, s.end, s.text...)
+	return x, nil
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"strings"
@@ -48,7 +49,7 @@ type tap struct {
 	mu     sync.Mutex
 	x      *exchange // nil once the reply has ended
 	events *stream.Assembler
-	whole  strings.Builder
+	whole  bytes.Buffer
 }
 
 func (t *tap) Read(p []byte) (int, error) {
@@ -86,12 +87,13 @@ func (t *tap) Close() error {
 func (t *tap) end() {
 	x, room := t.x, reservation{total: &t.g.buffered}
 	defer room.release()
-	body, _ := room.decode(t.whole.String(), t.encoding) // with no body, reading the reply fails
+	decoded, _ := room.decode(t.whole.Bytes(), t.encoding) // with no body, reading the reply fails
+	body := string(decoded)
 	if t.events != nil {
-		_, _ = io.WriteString(t.events, body) // Body repeats any error
+		_, _ = t.events.Write(decoded) // Body repeats any error
 		body, _ = t.events.Body()
 	}
-	t.x, t.events, t.whole = nil, nil, strings.Builder{}
+	t.x, t.events, t.whole = nil, nil, bytes.Buffer{}
 	parsed := stream.Parse(body)
 	reply, err := wire.Reply(parsed)
 	if err != nil {

@@ -1,8 +1,10 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/agentrt-go/agentrt/agent"
@@ -10,7 +12,7 @@ import (
 	"github.com/agentrt-go/agentrt/memory/internal/wire"
 )
 
-// A request is one call of a model. Its spans keep the whole body alive, so it is dropped once it is sent.
+// A request is one call of a model. Its spans are good only until its body is changed or sent.
 type request struct {
 	caller
 	client
@@ -38,14 +40,14 @@ type item struct {
 }
 
 // readItem reads the item that starts at an offset of a body, and returns its end.
-func readItem(body string, start int) (it item, end int) {
+func readItem(body []byte, start int) (it item, end int) {
 	if body[start] != '{' {
 		end = skipValue(body, start)
 		return item{span: between(body, start, end)}, end
 	}
-	end = walk(body, start, func(key string, start int) int {
+	end = walk(body, start, func(key []byte, start int) int {
 		end := skipValue(body, start)
-		switch value := between(body, start, end); key {
+		switch value := between(body, start, end); string(key) {
 		case "role":
 			it.role = value.text()
 		case "type":
@@ -57,6 +59,11 @@ func readItem(body string, start int) (it item, end int) {
 	})
 	it.span = between(body, start, end)
 	return it, end
+}
+
+// itemOf returns a message that has a role and a content, which is JSON.
+func itemOf(role string, content []byte) []byte {
+	return slices.Concat([]byte(`{"role":"`+role+`","content":`), content, []byte("}"))
 }
 
 func (it item) isSystem() bool { return it.role == "system" || it.role == "developer" }
@@ -74,8 +81,8 @@ const mostItems, mostBraces = 100_000, 500_000
 const mostMembers = 1000
 
 // readRequest returns nil for a body that holds no conversation, which is the upstream's to refuse.
-func readRequest(api stream.API, body string, who caller, from *http.Request) *request {
-	if len(body) > mostBraces && strings.Count(body, "{") > mostBraces {
+func readRequest(api stream.API, body []byte, who caller, from *http.Request) *request {
+	if len(body) > mostBraces && bytes.Count(body, []byte("{")) > mostBraces {
 		return nil
 	}
 	r := &request{caller: who, api: api, peer: from.RemoteAddr, keys: keysOf(from), members: map[string]span{}}
@@ -90,7 +97,7 @@ func readRequest(api stream.API, body string, who caller, from *http.Request) *r
 	}
 	switch {
 	case r.list.is('"') && api == stream.Responses:
-		r.items = []item{{span: span{raw: `{"role":"user","content":` + r.list.raw + "}"}, role: "user", content: r.list}}
+		r.items = []item{{span: span{raw: itemOf("user", r.list.raw)}, role: "user", content: r.list}}
 	case !r.list.is('['):
 		return nil
 	}
@@ -106,19 +113,19 @@ func readRequest(api stream.API, body string, who caller, from *http.Request) *r
 }
 
 // readBody finds a body's members and items in one pass. It reports whether the body is one object.
-func (r *request) readBody(body string) bool {
+func (r *request) readBody(body []byte) bool {
 	start, listKey := skipSpace(body, 0), "messages"
 	if r.api == stream.Responses {
 		listKey = "input"
 	}
-	if !strings.HasPrefix(body[start:], "{") {
+	if start == len(body) || body[start] != '{' {
 		return false
 	}
-	end := walk(body, start, func(key string, start int) (end int) {
-		if key == listKey {
+	end := walk(body, start, func(key []byte, start int) (end int) {
+		if string(key) == listKey {
 			end = r.readList(body, start)
 		} else if end = skipValue(body, start); len(r.members) < mostMembers {
-			r.members[key] = between(body, start, end)
+			r.members[string(key)] = between(body, start, end)
 		}
 		return end
 	})
@@ -127,9 +134,9 @@ func (r *request) readBody(body string) bool {
 }
 
 // readList reads the member that holds the messages, and returns its end.
-func (r *request) readList(body string, start int) (end int) {
+func (r *request) readList(body []byte, start int) (end int) {
 	if r.items = nil; body[start] == '[' {
-		end = walk(body, start, func(_ string, start int) int {
+		end = walk(body, start, func(_ []byte, start int) int {
 			it, end := readItem(body, start)
 			if r.items = append(r.items, it); len(r.items) > mostItems {
 				return -1
@@ -147,12 +154,12 @@ func (r *request) readList(body string, start int) (end int) {
 func (r *request) name() string { return cmp.Or(r.conversation, r.session) }
 
 // systemItems returns the system text, as items.
-func (r *request) systemItems() (raws []string) {
+func (r *request) systemItems() (raws [][]byte) {
 	if r.system.is('"') || r.system.is('[') {
-		raws = append(raws, `{"role":"system","content":`+r.system.raw+"}")
+		raws = append(raws, itemOf("system", r.system.raw))
 	}
 	for _, it := range r.items[:r.leading] {
-		if it.content.raw != "" {
+		if it.content.exists() {
 			raws = append(raws, it.raw)
 		}
 	}
@@ -165,7 +172,7 @@ func (r *request) goal() string {
 		if r.items[i].role != "user" {
 			continue
 		}
-		for _, m := range messagesOf(r.items[i].raw) {
+		for _, m := range messagesOf(string(r.items[i].raw)) {
 			if m.Role != agent.RoleUser {
 				continue
 			} else if r.coding {

@@ -74,8 +74,9 @@ func (g *Gateway) route(serve func(context.Context, *http.Request, caller) (any,
 func (g *Gateway) decodeBody(r *http.Request, into any) error {
 	room := reservation{total: &g.buffered}
 	defer room.release()
-	body, err := room.read(r.Body, r.ContentLength)
-	if body = cmp.Or(withoutKeys(body, keysOf(r)), "{}"); err != nil {
+	sent, err := room.read(nil, r.Body, r.ContentLength)
+	body := cmp.Or(withoutKeys(string(sent), keysOf(r)), "{}")
+	if err != nil {
 		return err
 	} else if !stream.Parse(body).IsObject() {
 		return refuse(http.StatusBadRequest, "the body must be one JSON object")

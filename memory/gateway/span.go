@@ -1,8 +1,8 @@
 package gateway
 
 import (
+	"bytes"
 	"iter"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -10,12 +10,19 @@ import (
 // A span is a JSON value as it stands in a body. Walking it decodes nothing, where gjson would unescape
 // each string that it visits, so a long history costs little more than finding its quotes. It checks only
 // that brackets and quotes are closed, and leaves the rest to the upstream.
+//
+// Later requests use a body's memory again, so whatever outlives its request must be a string, which is a copy.
 type span struct {
 	at  int
-	raw string
+	raw []byte
 }
 
-func (s span) is(first byte) bool { return s.raw != "" && s.raw[0] == first }
+func (s span) exists() bool { return len(s.raw) > 0 }
+
+func (s span) is(first byte) bool { return s.exists() && s.raw[0] == first }
+
+// equals reports whether the value is written exactly so.
+func (s span) equals(literal string) bool { return string(s.raw) == literal }
 
 // last is the offset of the closing bracket or quote.
 func (s span) last() int { return s.at + len(s.raw) - 1 }
@@ -25,27 +32,26 @@ func (s span) text() string {
 	if !s.is('"') {
 		return ""
 	}
-	return gjson.Parse(s.raw).Str
+	return gjson.Parse(string(s.raw)).Str
 }
 
 func (s span) isEmpty() bool { return len(s.raw) < 2 || skipSpace(s.raw, 1) == len(s.raw)-1 }
 
-// spanOf returns the one value that body holds, or none.
-func spanOf(body string) span {
-	start := skipSpace(body, 0)
-	if end := skipValue(body, start); end > start && skipSpace(body, end) == len(body) {
-		return span{start, body[start:end]}
+// between returns the span from start to end of a body, or none if the value has no end.
+func between(body []byte, start, end int) span {
+	if end <= start {
+		return span{}
 	}
-	return span{}
+	return span{start, body[start:end]}
 }
 
 // children yields an object's members, or a list's elements with empty keys.
-func (s span) children() iter.Seq2[string, span] {
-	return func(yield func(string, span) bool) {
+func (s span) children() iter.Seq2[[]byte, span] {
+	return func(yield func([]byte, span) bool) {
 		if !s.is('{') && !s.is('[') {
 			return
 		}
-		walk(s.raw, 0, func(key string, start int) int {
+		walk(s.raw, 0, func(key []byte, start int) int {
 			end := skipValue(s.raw, start)
 			if end <= start || !yield(key, span{s.at + start, s.raw[start:end]}) {
 				return -1
@@ -55,21 +61,33 @@ func (s span) children() iter.Seq2[string, span] {
 	}
 }
 
+func (s span) member(name string) span {
+	for key, value := range s.children() {
+		if string(key) == name {
+			return value
+		}
+	}
+	return span{}
+}
+
 // walk visits the children of the object or list that opens at i. It returns the end of that value, or -1 if
 // it has none. visit returns the end of the child, or -1 to stop, so it can go into the child without its
 // bytes being read twice.
-func walk(s string, i int, visit func(key string, start int) (end int)) int {
+func walk(s []byte, i int, visit func(key []byte, start int) (end int)) int {
 	isObject := s[i] == '{'
 	for first := true; ; first = false {
-		key := ""
+		var key []byte
 		if i = skipSpace(s, i+1); first && closesAt(s, i) {
 			return i + 1
 		} else if isObject {
-			end := skipValue(s, i)
-			if end <= i {
+			quoted := between(s, i, skipValue(s, i))
+			if !quoted.is('"') {
 				return -1
 			}
-			key, i = span{raw: s[i:end]}.text(), skipSpace(s, skipSpace(s, end)+1)
+			if key = s[i+1 : quoted.last()]; bytes.IndexByte(key, '\\') >= 0 {
+				key = []byte(quoted.text())
+			}
+			i = skipSpace(s, skipSpace(s, quoted.last()+1)+1)
 		}
 		if i >= len(s) {
 			return -1
@@ -84,26 +102,9 @@ func walk(s string, i int, visit func(key string, start int) (end int)) int {
 	}
 }
 
-func closesAt(s string, i int) bool { return i < len(s) && (s[i] == '}' || s[i] == ']') }
+func closesAt(s []byte, i int) bool { return i < len(s) && (s[i] == '}' || s[i] == ']') }
 
-// between returns the span from start to end of a body, or none if the value has no end.
-func between(body string, start, end int) span {
-	if end <= start {
-		return span{}
-	}
-	return span{start, body[start:end]}
-}
-
-func (s span) member(name string) span {
-	for key, value := range s.children() {
-		if key == name {
-			return value
-		}
-	}
-	return span{}
-}
-
-func skipSpace(s string, i int) int {
+func skipSpace(s []byte, i int) int {
 	for i < len(s) && (s[i] == ' ' || s[i] == '\n' || s[i] == '\t' || s[i] == '\r') {
 		i++
 	}
@@ -111,9 +112,9 @@ func skipSpace(s string, i int) int {
 }
 
 // skipValue returns the end of the value that starts at i, or at most i if there is none.
-func skipValue(s string, i int) int {
+func skipValue(s []byte, i int) int {
 	if i < len(s) && s[i] != '"' && s[i] != '{' && s[i] != '[' {
-		if n := strings.IndexAny(s[i:], ",]} \t\r\n"); n >= 0 {
+		if n := bytes.IndexAny(s[i:], ",]} \t\r\n"); n >= 0 {
 			return i + n
 		}
 		return len(s)
@@ -137,9 +138,9 @@ func skipValue(s string, i int) int {
 }
 
 // closingQuote returns the offset of the first quote from i on that is not escaped, or -1.
-func closingQuote(s string, i int) int {
+func closingQuote(s []byte, i int) int {
 	for ; ; i++ {
-		n := strings.IndexByte(s[i:], '"')
+		n := bytes.IndexByte(s[i:], '"')
 		if n < 0 {
 			return -1
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // appendMessage reads a message that has a role. Anthropic's holds calls and results among its parts.
-func appendMessage(messages []agent.Message, role agent.Role, v gjson.Result) []agent.Message {
+func appendMessage(messages []agent.Message, role agent.Role, v members) []agent.Message {
 	m := agent.Message{
 		Role: role, Reasoning: cmp.Or(v.Get("reasoning_content").Str, v.Get("reasoning").Str), IsError: v.Get("error").Bool() || v.Get("is_error").Bool(),
 	}
@@ -24,8 +24,8 @@ func appendMessage(messages []agent.Message, role agent.Role, v gjson.Result) []
 	} else {
 		m.Text = content.String()
 	}
-	if failure := v.Get("error.message"); failure.Exists() && role == agent.RoleTool { // as Inspect writes it
-		m.Text, m.IsError = strings.TrimSpace(m.Text+"\n"+failure.String()), true
+	if failure := v.Get("error"); role == agent.RoleTool && failure.IsObject() && failure.Get("message").Exists() { // as Inspect writes it
+		m.Text, m.IsError = strings.TrimSpace(m.Text+"\n"+failure.Get("message").String()), true
 	}
 	for _, call := range append(v.Get("tool_calls").Array(), v.Get("function_call").Array()...) {
 		m.Calls = append(m.Calls, Call(call))

@@ -44,10 +44,10 @@ func Reply(body gjson.Result) ([]agent.Message, error) {
 		return Messages(output.Array())
 	}
 	if choice := body.Get("choices.0.message"); choice.IsObject() {
-		return appendMessage(nil, agent.RoleAssistant, choice), nil
+		return appendMessage(nil, agent.RoleAssistant, choice.Map()), nil
 	}
 	if body.Get("content").IsArray() {
-		return appendMessage(nil, agent.RoleAssistant, body), nil
+		return appendMessage(nil, agent.RoleAssistant, body.Map()), nil
 	}
 	return nil, errors.New(`it has no "choices", "output" or "content"`)
 }
@@ -69,9 +69,10 @@ var roles = map[string]agent.Role{
 // Append reads one message or item. It may add no message or several, and a call that is an item of
 // its own joins an assistant's message that is last. After an error, messages is returned as it was.
 func Append(messages []agent.Message, v gjson.Result) ([]agent.Message, error) {
-	kind := v.Get("type").Str
-	if role := roles[strings.ToLower(v.Get("role").Str)]; role != "" && !strings.Contains(kind, "_call") && kind != "reasoning" {
-		return appendMessage(messages, role, v), nil
+	fields := members(v.Map())
+	kind := fields["type"].Str
+	if role := roles[strings.ToLower(fields["role"].Str)]; role != "" && !strings.Contains(kind, "_call") && kind != "reasoning" {
+		return appendMessage(messages, role, fields), nil
 	}
 	if extended, ok := appendItem(messages, kind, v); ok {
 		return extended, nil
@@ -121,8 +122,15 @@ func Tools(definitions gjson.Result) (tools []agent.ToolSpec) {
 	return tools
 }
 
+// members are an object's, read once. gjson reads a whole object for each key that it lacks, and a message is
+// asked for a dozen keys.
+type members map[string]gjson.Result
+
+// Get returns a member by its key, which is not a path.
+func (m members) Get(key string) gjson.Result { return m[key] }
+
 // first returns the first of paths that value has and that is not null.
-func first(value gjson.Result, paths ...string) gjson.Result {
+func first[V interface{ Get(string) gjson.Result }](value V, paths ...string) gjson.Result {
 	for _, path := range paths {
 		if found := value.Get(path); found.Type != gjson.Null {
 			return found
