@@ -6,7 +6,7 @@
 // by its history. Small conversations have 5 requests. Large ones open with 200 KB of this repository's
 // code and have 50, which each add 500 bytes.
 //
-// Added latency is a percentile of requests sent one at a time, less that of requests sent straight to the
+// Added latency is a percentile of 2,000 requests sent one at a time, less that of requests sent straight to the
 // upstream. The three take turns, so that a change in the machine's speed affects all. The rate is that of 16
 // connections, and the gateway's clock runs until all is recorded. Processor time is the server's own for
 // each of those requests, which a busy machine distorts least.
@@ -116,7 +116,7 @@ func measure(ctx context.Context, dir, venv string) error {
 // latencies returns each server's times, sorted. The first round warms them up.
 func latencies(ctx context.Context, l *load, servers ...*server) ([][]time.Duration, error) {
 	times := make([][]time.Duration, len(servers))
-	for round := range 11 {
+	for round := range 41 {
 		for i, s := range servers {
 			took, err := l.play(ctx, s, 50)
 			if err := errors.Join(err, s.drain(ctx)); err != nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"slices"
@@ -17,15 +16,6 @@ import (
 
 	"github.com/agentrt-go/agentrt/internal/stream"
 )
-
-type ownTransport struct{ http.Transport }
-
-func newTransport() *ownTransport {
-	return &ownTransport{http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext, ForceAttemptHTTP2: true,
-		TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 256, IdleConnTimeout: 90 * time.Second, DisableCompression: true,
-	}}
-}
 
 type roundTripFunc func(*http.Request) (*http.Response, error)
 
