@@ -229,7 +229,7 @@ func FuzzRequest(f *testing.F) {
 		if r == nil {
 			return
 		}
-		x := newExchange(r, nil, int(api)%4-1)
+		x := newExchange(r, nil, int(api)%4-1, &sharedTexts{})
 		opensTask(x.rules(), x.messages(x.items[x.unseen:]))
 		r.goal()
 		s := r.spliceOf("a \"lesson\"\n")

@@ -3,7 +3,6 @@ package gateway
 import (
 	"slices"
 	"strings"
-	"unique"
 
 	"github.com/tidwall/gjson"
 
@@ -31,8 +30,8 @@ type exchange struct {
 	// stores, and echoed that the reply repeats it.
 	advised, carried, echoed bool
 
-	// system is shared with the conversation's other requests, as it is often most of a body.
-	system []unique.Handle[string]
+	// system is shared with other requests that have the same, as it is often most of a body.
+	system []string
 	items  []string
 	packed *packed // in place of items, if it is not nil
 	// anchors are the turns in items that the store may know, newest first.
@@ -48,7 +47,7 @@ type exchange struct {
 }
 
 // newExchange keeps r's history from its known-th last turn on, or all of it if known is negative.
-func newExchange(r *request, t *thread, known int) *exchange {
+func newExchange(r *request, t *thread, known int, shared *sharedTexts) *exchange {
 	x := &exchange{
 		caller: r.caller, client: r.client, thread: t, api: r.api, keys: r.keys, named: r.name() != "", said: r.history.next,
 		streamed: r.members["stream"].equals("true"), stored: !r.members["store"].equals("false"),
@@ -57,7 +56,7 @@ func newExchange(r *request, t *thread, known int) *exchange {
 		return x
 	}
 	for _, raw := range r.systemItems() {
-		x.system = append(x.system, unique.Make(string(raw)))
+		x.system = append(x.system, shared.copyOf(raw))
 	}
 	from, turns := r.leading, len(r.history.turns)
 	if known >= 0 && known < turns {
@@ -103,7 +102,7 @@ func (x *exchange) messages(items []string) (messages []agent.Message) {
 func (x *exchange) rules() []agent.Message {
 	var texts []string
 	for _, raw := range x.system {
-		for _, m := range x.messages([]string{raw.Value()}) {
+		for _, m := range x.messages([]string{raw}) {
 			texts = append(texts, m.Text)
 		}
 	}

@@ -73,6 +73,8 @@ type Gateway struct {
 	// shared says that other machines may have answered a conversation's last request.
 	shared bool
 
+	systemTexts sharedTexts
+
 	threads  threads
 	breaker  breaker
 	queue    queue

@@ -62,7 +62,7 @@ func (g *Gateway) resolve(ctx context.Context, r *request) (x *exchange, advice 
 	if now.gap || l.fresh {
 		l.known = -1
 	}
-	x = newExchange(r, t, l.known)
+	x = newExchange(r, t, l.known, &g.systemTexts)
 	x.arm, x.shownName, x.fresh, x.carried = now.arm, cmp.Or(shownName, now.id), l.fresh, l.carried
 	if l.fresh && x.named {
 		// Its outcome may be reported even if this request fails, and other gateways may get its next one.

@@ -164,10 +164,12 @@ func (s *Store) hash(parts ...string) string {
 	}
 	defer s.hashers.Put(h)
 	h.Reset()
+	joined := make([]byte, 0, 128)
 	for _, part := range parts {
-		fmt.Fprintf(h, "%d:%s", len(part), part)
+		joined = append(append(strconv.AppendInt(joined, int64(len(part)), 10), ':'), part...)
 	}
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	h.Write(joined)
+	return hex.EncodeToString(h.Sum(joined[:0])[:16])
 }
 
 // draw returns a number in [0, 1) that is as good as random to anyone without the salt.
