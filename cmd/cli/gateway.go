@@ -102,7 +102,7 @@ func (a *app) gateway(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	g, err := gateway.New(s, gateway.Options{Upstream: c.String("upstream"), Tokens: tokens, MCP: mcpHandler, Log: options.Log})
+	g, err := gateway.New(s, gateway.Options{Upstream: c.String("upstream"), Tokens: tokens, MCP: mcpHandler, LowPriority: true, Log: options.Log})
 	if err != nil {
 		return errors.Join(err, s.Close())
 	}

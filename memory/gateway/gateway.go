@@ -59,6 +59,10 @@ type Options struct {
 	MCP func(tools []agent.Tool) http.Handler
 	// StoreTimeout is how long a request waits for its advice. Zero means one second.
 	StoreTimeout time.Duration
+	// LowPriority makes recording give way to requests when the processors are busy, on Linux. It records on
+	// threads of its own, which end at Close. Leave it unset if the program starts processes with Pdeathsig from
+	// threads that it has not locked, because those could end too.
+	LowPriority bool
 	// Log gets what goes wrong, and never a header or a body. Nil means [slog.Default].
 	Log *slog.Logger
 }
@@ -105,7 +109,7 @@ func New(s *store.Store, o Options) (*Gateway, error) {
 		g.tokens[sha256.Sum256([]byte(token))] = tenant
 	}
 	g.routes = g.newRoutes()
-	g.queue.start(g.recordPatiently)
+	g.queue.start(g.recordPatiently, o.LowPriority)
 	return g, nil
 }
 

@@ -26,12 +26,15 @@ type entry struct {
 	reached chan<- struct{}
 }
 
-func (q *queue) start(record func(context.Context, *exchange)) {
+func (q *queue) start(record func(context.Context, *exchange), lowPriority bool) {
 	ctx, stop := context.WithCancel(context.Background())
 	q.stopped, q.stop = ctx.Done(), stop
 	for i := range q.lanes {
 		q.lanes[i] = make(chan entry, maxQueued)
 		q.running.Go(func() {
+			if lowPriority {
+				lowerPriority()
+			}
 			for ctx.Err() == nil {
 				select {
 				case <-ctx.Done():
