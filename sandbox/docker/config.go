@@ -60,7 +60,11 @@ func containerConfig(spec sandbox.Spec, found image.InspectResponse) *container.
 		// If the engine made the working folder, it would belong to root.
 		config.WorkingDir, user = "/", cmp.Or(user, fmt.Sprintf("%d:%[1]d", setup.Nobody))
 	}
-	config.User, config.Entrypoint = user, []string{"/bin/sh", "-c", setup.Entry(spec.Init), "sandbox", dir}
+	script := setup.Entry(spec.Init)
+	if !spec.Init {
+		script += reportMemory
+	}
+	config.User, config.Entrypoint = user, []string{"/bin/sh", "-c", script, "sandbox", dir}
 	config.Cmd = spec.Command
 	return config
 }

@@ -15,21 +15,14 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/events"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/agentrt-go/agentrt/sandbox"
 	"github.com/agentrt-go/agentrt/sandbox/internal/setup"
 )
 
-const (
-	// cleanupTimeout bounds the calls that must finish even when the caller has given up.
-	cleanupTimeout = 2 * time.Minute
-	// recently is the longest time between running out of memory and a container's end for which the one is
-	// taken to have caused the other.
-	recently = time.Minute
-)
+// cleanupTimeout bounds the calls that must finish even when the caller has given up.
+const cleanupTimeout = 2 * time.Minute
 
 // An attachment is a process's three standard streams, on one connection.
 type attachment struct {
@@ -133,41 +126,12 @@ func (c *box) start(caller context.Context, config *container.Config, host *cont
 	return nil
 }
 
-// watchMemory says, once the container is gone, whether lack of memory is what ended it. It takes
-// events, because a container that removes itself cannot be inspected afterwards.
-func (c *box) watchMemory(ctx context.Context) <-chan bool {
-	verdict := make(chan bool, 1)
-	// Since covers what happens while the engine is still setting up the subscription.
-	messages, failed := c.engine.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(
-		filters.Arg("type", "container"), filters.Arg("container", c.name))})
-	go func() {
-		var last time.Time
-		killed := false
-		defer func() { verdict <- !killed && time.Since(last) < recently }()
-		for {
-			select {
-			case m := <-messages:
-				switch m.Action {
-				case events.ActionOOM:
-					last = time.Now()
-				case events.ActionKill:
-					killed = killed || !c.closing.Load()
-				case events.ActionDestroy:
-					return
-				}
-			case <-failed:
-				return
-			}
-		}
-	}()
-	return verdict
-}
-
 func (c *box) Wait(ctx context.Context) (sandbox.Exit, error) {
 	select {
 	case <-c.done:
 		exit := c.exit
 		exit.Stderr = c.finalStderr()
+		exit.OutOfMemory = exit.OutOfMemory || exit.Status == 137 && strings.Contains(exit.Stderr, outOfMemory)
 		return exit, c.err
 	case <-ctx.Done():
 		return sandbox.Exit{}, ctx.Err()

@@ -140,6 +140,20 @@ func TestProcessOutOfMemory(t *testing.T) {
 	}
 }
 
+// A busy engine removes the container before it has sent the event, and then drops the event.
+func TestProcessOutOfMemoryIsKnownWithoutTheEnginesEvent(t *testing.T) {
+	engine(t)
+	backend := disguise{silent: true}.backend(t, "")
+	for script, want := range map[string]bool{"exec tail /dev/zero": true, "kill -9 $$": false, "tail /dev/zero; exit 3": false} {
+		process, err := backend.Start(t.Context(), sandbox.Spec{Image: os.Getenv("AGENTRT_IMAGE"), Memory: 32 << 20, Command: []string{"sh", "-c", script}})
+		must(t, err)
+		defer process.Close()
+		if exit, err := process.Wait(t.Context()); err != nil || exit.OutOfMemory != want || (exit.Status == 3) != strings.HasSuffix(script, "3") {
+			t.Errorf("%s gave %+v, %v", script, exit, err)
+		}
+	}
+}
+
 func TestImagesAndUsers(t *testing.T) {
 	backend := engine(t)
 	t.Parallel()

@@ -29,6 +29,7 @@ type disguise struct {
 	sees    string // what the engine has at the path of the mounted folder
 	selinux bool   // the engine says that it enforces SELinux
 	tcp     bool
+	silent  bool // the engine sends no events
 }
 
 // backend returns a Backend that reaches the engine through a proxy, which replaces dir in every request.
@@ -49,6 +50,8 @@ func (d disguise) backend(t *testing.T, dir string) *docker.Backend {
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"
 			if strings.HasSuffix(r.In.URL.Path, "/containers/create") {
 				r.Out.Body, r.Out.ContentLength = replace(r.In.Body, dir, d.sees)
+			} else if d.silent && strings.HasSuffix(r.In.URL.Path, "/events") {
+				r.Out.URL.RawQuery = "since=1&until=2"
 			}
 		},
 		ModifyResponse: func(r *http.Response) error {
