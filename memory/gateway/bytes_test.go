@@ -239,6 +239,14 @@ func FuzzRequest(f *testing.F) {
 	})
 }
 
+func TestRepeatingTheListOfMessagesTakesNoMoreMemory(t *testing.T) {
+	body := []byte("{" + strings.Repeat(`"messages":[],`, 100_000) + `"messages":["last"]}`)
+	var r request
+	if allocations := testing.AllocsPerRun(1, func() { r = request{}; r.readBody(body) }); allocations > 10 || len(r.items) != 1 {
+		t.Errorf("%d items took %v allocations", len(r.items), allocations)
+	}
+}
+
 func FuzzEchoFilter(f *testing.F) {
 	f.Add("Be kind.", "a lesson")
 	f.Add(`"instructions": "\`, "agentrt_memory")

@@ -9,7 +9,7 @@ import (
 
 // An agent sends its whole history with each request. If each body had new memory, the garbage collector would
 // run every few hundred requests and delay some of them, so bodies up to largestReused hand their memory on.
-const largestReused = 2 << 20
+const largestReused, alwaysReused = 2 << 20, 32 << 10
 
 var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
 
@@ -54,7 +54,8 @@ func (o *outgoing) recycle() {
 	if !o.released || o.readers > 0 {
 		return
 	}
-	if cap(o.data) > 0 && cap(o.data) <= largestReused {
+	// Memory that was mostly unused is let go, or in time every small request would hold as much as the largest.
+	if room := cap(o.data); room > 0 && room <= min(4*len(o.data)+alwaysReused, largestReused) {
 		spareBodies.Put(new(o.data))
 	}
 	o.data = nil

@@ -136,8 +136,8 @@ func (r *request) readBody(body []byte) bool {
 // readList reads the member that holds the messages, and returns its end.
 func (r *request) readList(body []byte, start int) (end int) {
 	const usualItem = 1000 // bytes
-	if r.items = nil; body[start] == '[' {
-		r.items = make([]item, 0, min(len(body)/usualItem, 1000))
+	if r.items = r.items[:0]; body[start] == '[' {
+		r.items = slices.Grow(r.items, min(len(body)/usualItem, 1000))
 		end = walk(body, start, func(_ []byte, start int) int {
 			it, end := readItem(body, start)
 			if r.items = append(r.items, it); len(r.items) > mostItems {
