@@ -3,7 +3,9 @@ package testtemporal
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -17,31 +19,62 @@ type Server struct {
 	// Address is set by the first Start.
 	Address string
 	cmd     *exec.Cmd
+	ended   chan struct{}
 }
 
 // Start returns once the server can be used.
-func (s *Server) Start() error {
+func (s *Server) Start() (err error) {
 	if s.Address == "" {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+		if s.Address, err = freeAddress(); err != nil {
 			return err
 		}
-		s.Address = free.Addr().String()
-		free.Close()
 	}
+	// The server chooses further ports before it listens on them, and ends if one has been taken meanwhile.
+	for range 3 {
+		if err = s.start(); !errors.Is(err, errEnded) {
+			break
+		}
+	}
+	return err
+}
+
+// freeAddress has a port below those that the system hands out, so no connection takes it while the server is down.
+func freeAddress() (_ string, err error) {
+	for range 100 {
+		var free net.Listener
+		if free, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20_000+rand.IntN(10_000))); err == nil {
+			return free.Addr().String(), free.Close()
+		}
+	}
+	return "", err
+}
+
+var errEnded = errors.New("the Temporal server ended as it started")
+
+func (s *Server) start() error {
 	host, port, _ := net.SplitHostPort(s.Address) // a listener gave it
-	s.cmd = exec.Command("temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--log-level", "error")
+	cmd, ended := exec.Command("temporal", "server", "start-dev", "--headless", "--ip", host, "--port", port, "--log-level", "error"), make(chan struct{})
 	if s.Database != "" {
-		s.cmd.Args = append(s.cmd.Args, "--db-filename", s.Database)
+		cmd.Args = append(cmd.Args, "--db-filename", s.Database)
 	}
 	var log bytes.Buffer
-	s.cmd.Stdout, s.cmd.Stderr = &log, &log
-	if err := s.cmd.Start(); err != nil {
+	cmd.Stdout, cmd.Stderr = &log, &log
+	if err := cmd.Start(); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(300 * time.Millisecond) {
+	s.cmd, s.ended = cmd, ended
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait() // its log says why
+	}()
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); {
 		if exec.Command("temporal", "workflow", "count", "--address", s.Address, "--disable-config-env", "--disable-config-file").Run() == nil {
 			return nil
+		}
+		select {
+		case <-ended:
+			return fmt.Errorf("%w: %s", errEnded, &log)
+		case <-time.After(300 * time.Millisecond):
 		}
 	}
 	s.Kill()
@@ -51,6 +84,6 @@ func (s *Server) Start() error {
 // Kill ends the server at once, and returns what it used.
 func (s *Server) Kill() *os.ProcessState {
 	_ = s.cmd.Process.Kill() // it may have ended already
-	_ = s.cmd.Wait()
+	<-s.ended
 	return s.cmd.ProcessState
 }
