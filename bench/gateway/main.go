@@ -6,8 +6,8 @@
 // by its history. Small conversations have 5 requests. Large ones open with 200 KB of this repository's
 // code and have 50, which each add 500 bytes.
 //
-// Added latency is a percentile of 2,000 requests sent one at a time, less that of requests sent straight to the
-// upstream. The three take turns, so that a change in the machine's speed affects all. The rate is that of 16
+// Added latency is a percentile of 2,000 requests sent one at a time, less that of requests sent straight
+// to the upstream. The three take turns, so that a change in the machine's speed affects all. The rate is that of 16
 // connections, and the gateway's clock runs until all is recorded. Processor time is the server's own for
 // each of those requests, which a busy machine distorts least.
 package main
