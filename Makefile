@@ -5,8 +5,9 @@ BENCH ?= audit $(filter-out ranking sequence doc.go,$(notdir $(wildcard bench/*)
 VERSION ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
 # `make lint` runs vet. Many tests wait on other processes, so more run at once than there are cores.
 TESTFLAGS ?= -vet=off -p 3 -parallel 6 -timeout 45m
-# The slowest package is named first, so that the others run beside it.
-TESTED ?= ./e2e ./...
+# The slowest package is named first, so that the others run beside it. The sandbox's tests mostly wait, so they
+# would leave the cores idle if they came last.
+TESTED ?= ./e2e ./sandbox/... ./...
 # The packages that share state between goroutines, less those that would compile a large SDK a second time.
 CONCURRENT ?= ./agent ./agent/retry ./harness ./harness/internal/... ./internal/jsonl ./memory ./memory/baselines \
 	./memory/daedalus ./memory/gateway ./memory/logs ./memory/search ./memory/wikitrace ./envs/envtest ./sandbox ./sandbox/bwrap ./cmd/internal/viewer
